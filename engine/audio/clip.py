@@ -1,11 +1,12 @@
 """Listen to a recording: is it speech, how much, in which band, and how good?"""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from engine.arrays import Floats, Mask, Signal
+from engine.arrays import Arrays, Floats, Mask, Signal
 from engine.audio.decoding import RATE, full_scale
 from engine.audio.voice_activity import WINDOW, speech_probabilities
 from engine.errors import BadAudio
@@ -30,6 +31,8 @@ class Clip:
     speech: Mask  # one value for each window of 32 ms
     band: Band
     snr_db: float  # of the loudest windows over the quietest; an estimate
+    # An enrolment sample is first identified, to warn of a mix-up. This spares it a second analysis.
+    vectors: dict[Hashable, Arrays] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def seconds(self) -> float:
@@ -81,7 +84,9 @@ def listen(samples: Signal) -> Clip:
     # The detector minds the level, and one click would set the peak: go by the loud windows instead.
     loud, quiet = np.percentile(power, [90, 5])
     gain = np.float32(0.12 / np.sqrt(max(loud, power.max() / 100, 1e-10)))
-    speech = _speech_windows(speech_probabilities(upright * gain))
+    spectra = power_spectrum(windows * np.hanning(WINDOW).astype(np.float32), WINDOW)
+    detector_rate = RATE if _band(spectra) == "wide" else RATE // 2
+    speech = _speech_windows(speech_probabilities(upright * gain, detector_rate))
     speech_seconds = speech.sum() * _WINDOW_SECONDS
     if not speech_seconds:
         raise BadAudio("no_speech", "The audio holds no speech, only silence, noise or music.")
@@ -90,7 +95,7 @@ def listen(samples: Signal) -> Clip:
             "no_speech", f"The audio holds only {speech_seconds:.1f} s of speech. Send at least a second."
         )
     snr_db = 10 * np.log10(power[speech].mean() / max(quiet, 1e-9) + 1e-3)
-    return Clip(upright, speech, _band(windows[speech]), float(snr_db))
+    return Clip(upright, speech, _band(spectra[speech]), float(snr_db))
 
 
 def with_upright_pulses(samples: Floats) -> Floats:
@@ -120,10 +125,9 @@ def _speech_windows(probabilities: Floats) -> Mask:
     return speech
 
 
-def _band(speech_windows: Floats) -> Band:
+def _band(spectra: Floats) -> Band:
     """Telephone audio has nothing above 4 kHz or, after crude upsampling, a gap there."""
-    spectrum = power_spectrum(speech_windows * np.hanning(WINDOW).astype(np.float32), WINDOW).mean(axis=0)
-    levels_db, bins_hz = 10 * np.log10(spectrum + 1e-14), np.fft.rfftfreq(WINDOW, 1 / RATE)
+    levels_db, bins_hz = 10 * np.log10(spectra.mean(axis=0) + 1e-14), np.fft.rfftfreq(WINDOW, 1 / RATE)
     voice, gap, above = (
         np.median(levels_db[(bins_hz >= low) & (bins_hz <= high)])
         for low, high in [(1500, 3200), (3900, 4100), (4300, 6000)]
