@@ -124,10 +124,10 @@ def measure(contender: str, case: Case) -> Outcome:
     first, shortlisted = np.full(len(probes), -1), np.ones(len(probes), np.bool_)
     for row, (speaker, samples) in enumerate(probes):
         try:
-            answer, by_name = recognizer(contender).assess(listen(samples), speakers)
+            answer = recognizer(contender).identify(listen(samples), speakers, score_everyone=True)
         except BadAudio:
             continue
-        scores[row] = [by_name.get(name, metrics.REFUSED) for name in names]
+        scores[row] = [answer.scores.get(name, metrics.REFUSED) for name in names]
         first[row] = names.index(answer.candidates[0].id)
         shortlisted[row] = names[speaker] in dict(answer.rounds)["shortlist"]
     return Outcome(truth, scores, first, shortlisted)
@@ -147,14 +147,16 @@ def what_each_system_adds() -> list[list[str]]:
     )
     for row, (_, samples) in zip(scores, probes, strict=True):
         with suppress(BadAudio):
-            rankings = recognizer(WITH_NETWORK).identify(listen(samples), speakers, top_k=len(names)).rankings
-            row[:] = [[by_name[name] for name in names] for by_name in map(dict, rankings.values())]
+            answer = recognizer(WITH_NETWORK).identify(
+                listen(samples), speakers, top_k=len(names), explain=True
+            )
+            row[:] = [[by_name[name] for name in names] for by_name in map(dict, answer.rankings.values())]
 
     def figures(matrix: Floats) -> str:
         eer = metrics.equal_error_rate(*metrics.split_trials(matrix, truth))
         return f"{percent(float(metrics.in_top(matrix, truth).mean()))} / {percent(eer, 2)}"
 
-    weights = np.append(Background.shipped().scorers["wide"].modes[False].fusion.weights[0], 0)
+    weights = np.append(Background.shipped().scorers["wide"].modes[False].of_all.weights[0], 0)
     return [
         [name, figures(alone), figures(np.delete(weights, n) @ np.delete(scores, n, axis=1))]
         for n, (name, alone) in enumerate(zip(systems, scores.transpose(1, 0, 2), strict=True))

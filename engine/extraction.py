@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,12 +26,22 @@ _MODEL_OFFSET_SHARE = 0.4
 
 @dataclass(frozen=True)
 class Probe:
+    samples: Floats
     vectors: Arrays  # by vector system
-    frames: Arrays  # by frame-level system
     quality: Floats
 
+    @cached_property
+    def frames(self) -> Arrays:
+        """By frame-level system. Most probes are decided without them."""
+        features = Features(self.samples)
+        limit = min(len(self.samples) * _PROBE_FRAMES_PER_SECOND // RATE, _MAX_PROBE_FRAMES)
+        return {
+            system.name: thin(system.front_end.extract(features, system.probe), limit)
+            for system in FRAME_SYSTEMS
+        }
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Extractor:
     band: Band
     learned: Mapping[str, Arrays]  # by system
@@ -43,13 +54,9 @@ class Extractor:
         return vectors | {NETWORK: network.embed(features.samples)} if network else vectors
 
     def probe(self, clip: Clip, network: Network | None) -> Probe:
-        features = Features(heard_in(self.band, clip))
-        limit = min(len(features.samples) * _PROBE_FRAMES_PER_SECOND // RATE, _MAX_PROBE_FRAMES)
-        frames = {
-            system.name: thin(system.front_end.extract(features, system.probe), limit)
-            for system in FRAME_SYSTEMS
-        }
-        return Probe(self.vectors(features, network), frames, _quality(clip.speech_seconds, clip.snr_db))
+        samples = heard_in(self.band, clip)
+        vectors = self._vectors_once(clip, Features(samples), network)
+        return Probe(samples, vectors, _quality(clip.speech_seconds, clip.snr_db))
 
     def enrolment(self, clips: Sequence[Clip], network: Network | None) -> Arrays:
         """Each frame-level system's model, and each vector system's two vectors: plain, and half in noise."""
@@ -58,7 +65,8 @@ class Extractor:
         parts = [Features(heard_in(self.band, clip)[: _part_length(clips)]) for clip in clips]
         lengths = np.array([len(part.samples) for part in parts], np.float32)
         pairs = [
-            (self.vectors(part, network), self.vectors(self._in_noise(part, rng), network)) for part in parts
+            (self._vectors_once(clip, part, network), self.vectors(self._in_noise(part, rng), network))
+            for clip, part in zip(clips, parts, strict=True)
         ]
         model: Arrays = {}
         for name in pairs[0][0]:
@@ -106,6 +114,12 @@ class Extractor:
         scores: Floats = system.model.score(learned["strangers"], models, learned).mean(axis=1)
         return _MODEL_OFFSET_SHARE * scores
 
+    def _vectors_once(self, clip: Clip, excerpt: Features, network: Network | None) -> Arrays:
+        key = self, network, len(excerpt.samples)
+        if key not in clip.vectors:
+            clip.vectors[key] = self.vectors(excerpt, network)
+        return clip.vectors[key]
+
     def _score(
         self, system: FrameSystem, frames: Floats, models: Sequence[Floats], offsets: Floats
     ) -> tuple[Floats, Floats]:
@@ -121,12 +135,9 @@ class Extractor:
 
 
 def heard_in(band: Band, clip: Clip) -> Floats:
-    return in_band(band, clip.without_pauses(), clip.band)
-
-
-def in_band(band: Band, speech: Floats, own_band: Band) -> Floats:
     """Wideband speech goes through a telephone when it has to be compared with one."""
-    return with_upright_pulses(full_scale(speech if band == own_band else telephone(speech)))
+    speech = clip.without_pauses()
+    return full_scale(speech if band == clip.band else with_upright_pulses(telephone(speech)))
 
 
 def chosen_clips(clips: Sequence[Clip]) -> list[Clip]:

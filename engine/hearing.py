@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Arrays, Floats
 from engine.audio.clip import Band, Clip
 from engine.extraction import Probe
 from engine.fusion.calibration import Calibration
@@ -12,7 +12,7 @@ from engine.fusion.rules import Evidence
 from engine.models.codebook import frame_ratios
 from engine.models.network import Network
 from engine.scoring import Scorer
-from engine.systems import system_names
+from engine.systems import FRAME_SYSTEMS, system_names
 from engine.voiceprint import Voiceprint
 
 
@@ -31,15 +31,16 @@ class Hearing:
     def calibration(self, voiceprints: Sequence[Voiceprint]) -> Calibration:
         return self._scorers[self._shared_band(voiceprints)].modes[self._network is not None].calibration
 
-    def score(self, voiceprints: Sequence[Voiceprint]) -> tuple[Floats, Floats]:
+    def score(self, voiceprints: Sequence[Voiceprint], *, by_frames: bool) -> tuple[Floats, Arrays]:
         """Log-likelihood ratios, and each system's scores. Each speaker is compared in their widest band."""
+        systems = self.systems if by_frames else self.systems[len(FRAME_SYSTEMS) :]
         bands = [self._shared_band([voiceprint]) for voiceprint in voiceprints]
-        ratios, by_system = np.empty(len(bands)), np.empty((len(bands), len(self.systems)))
+        ratios, by_system = np.empty(len(bands)), np.empty((len(bands), len(systems)))
         for band in set(bands):
             rows = [row for row, own in enumerate(bands) if own == band]
-            models = [voiceprints[row].bands[band] for row in rows]
-            ratios[rows], by_system[rows] = self._scorers[band].score(self._probe(band), models)
-        return ratios, by_system
+            models, scorer = [voiceprints[row].bands[band] for row in rows], self._scorers[band]
+            ratios[rows], by_system[rows] = scorer.score(self._probe(band), models, by_frames=by_frames)
+        return ratios, dict(zip(systems, by_system.T, strict=True))
 
     def evidence(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
         """For Study A's rules. Their scores aren't calibrated, so everyone is compared in one band."""

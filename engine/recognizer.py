@@ -1,9 +1,9 @@
-"""Enrol and identify: shortlist by sketches, rescore with every system, fuse, and decide."""
+"""Enrol and identify: shortlist by sketches, score by vectors, rescore a close call by frames, and decide."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -15,13 +15,13 @@ from engine.audio.voice_activity import WINDOW, speech_probabilities
 from engine.background.bundle import Background
 from engine.errors import BrevoxError
 from engine.fusion.calibration import Calibration
-from engine.fusion.decision import Reason, probabilities, reason_to_withhold, threshold_for
+from engine.fusion.decision import Reason, is_close_call, probabilities, reason_to_withhold, threshold_for
 from engine.fusion.rules import RULES, combine
 from engine.gallery import Gallery, pack_sketch
 from engine.hearing import Hearing
 from engine.models.network import Network
 from engine.scoring import placed
-from engine.systems import FRAME_SYSTEMS, system_names
+from engine.systems import system_names
 from engine.voiceprint import Voiceprint
 
 METHODS = ("calibrated", *RULES)
@@ -45,8 +45,9 @@ class Identification:
     method: str
     systems: list[str]
     candidates: list[Candidate] = field(default_factory=list)
-    rankings: Rankings = field(default_factory=dict)
     rounds: Rounds = field(default_factory=list)
+    rankings: Rankings = field(default_factory=dict)  # with `explain`
+    scores: dict[str, float] = field(default_factory=dict)  # with `score_everyone`
 
     @property
     def decision(self) -> Literal["match", "unknown"]:
@@ -75,7 +76,8 @@ class Recognizer:
     def warm_up(self) -> None:
         """Compile, or load from the cache, all that a request would otherwise wait for."""
         samples = synthetic_noise(RATE, np.random.default_rng(0))
-        speech_probabilities(samples)
+        for rate in RATE, RATE // 2:
+            speech_probabilities(samples, rate)
         clip = Clip(samples, np.ones(RATE // WINDOW, np.bool_), "wide", 30)
         built_in = Recognizer(self.background)
         hearing = Hearing(self.background.scorers, clip, None)
@@ -104,26 +106,9 @@ class Recognizer:
             }
         return Voiceprint(compact, support, pack_sketch(sketches))
 
-    def identify(self, clip: Clip, gallery: Gallery, **options: Any) -> Identification:
-        """Name the speaker, or say why not. To verify, give one candidate. `_identify` lists the options."""
-        return self._identify(self._hear(clip, gallery), gallery, **options)
-
-    def assess(self, clip: Clip, gallery: Gallery, **options: Any) -> tuple[Identification, dict[str, float]]:
-        """What `identify` answers, and the score that it would give each speaker."""
-        hearing, voiceprints = self._hear(clip, gallery), gallery.load(gallery.ids)
-        scores, _ = hearing.score(list(voiceprints.values()))
-        if calibration := options.get("calibration"):
-            scores = calibration.apply(scores)
-        return self._identify(hearing, gallery, **options), dict(
-            zip(voiceprints, scores.tolist(), strict=True)
-        )
-
-    def _hear(self, clip: Clip, gallery: Gallery) -> Hearing:
-        return Hearing(self.background.scorers, clip, self.network if gallery.has_network else None)
-
-    def _identify(
+    def identify(
         self,
-        hearing: Hearing,
+        clip: Clip,
         gallery: Gallery,
         *,
         method: str = "calibrated",
@@ -132,36 +117,44 @@ class Recognizer:
         closed_set: bool = False,
         false_accept_rate: float = 0.01,
         calibration: Calibration | None = None,
+        explain: bool = False,
+        score_everyone: bool = False,
     ) -> Identification:
+        """Name the speaker, or say why not. To verify, give one candidate."""
+        hearing = Hearing(self.background.scorers, clip, self.network if gallery.has_network else None)
         among = None if candidates is None else list(dict.fromkeys(candidates))
         n_speakers = len(gallery if among is None else among)
         size = max(top_k, shortlist_size(n_speakers))
-        rankings: Rankings = {}
         if method == "calibrated":
             voiceprints = _shortlist(hearing, gallery, among, size)
+            rankings: Rankings = {}
             rounds = [("shortlist", list(voiceprints))]
         else:
             voiceprints, rankings, rounds = _rank_by_rule(method, hearing, gallery, among, size)
-        calibration = calibration or hearing.calibration(list(voiceprints.values()))
-        systems = hearing.systems
-        if not voiceprints:
-            return Identification(
-                "empty_gallery", calibration.threshold(1, false_accept_rate), method, systems
-            )
+        ids, models = list(voiceprints), list(voiceprints.values())
+        calibration = calibration or hearing.calibration(models)
+        if not ids:
+            threshold = calibration.threshold(1, false_accept_rate)
+            return Identification("empty_gallery", threshold, method, hearing.systems)
 
-        ids = list(voiceprints)
-        scores, by_system = hearing.score(list(voiceprints.values()))
-        scores = calibration.apply(scores)
+        for by_frames in False, True:
+            scores = calibration.apply(hearing.score(models, by_frames=by_frames)[0])
+            threshold = threshold_for(scores, n_speakers, false_accept_rate, calibration)
+            if not is_close_call(scores, threshold):
+                break
         if method == "calibrated":
-            rankings = _rankings(systems, ids, by_system.T, top_k)
+            if explain:
+                rankings = _rankings(hearing.score(models, by_frames=True)[1], ids, top_k)
             order = np.argsort(-scores, kind="stable")
             ids, scores = [ids[row] for row in order], scores[order]
-            rounds.append(("fusion", ids[:1]))
-        threshold = threshold_for(scores, n_speakers, false_accept_rate, calibration)
+            rounds += [("vectors", ids), ("frames", ids[:1])] if by_frames else [("vectors", ids[:1])]
         chances = probabilities(scores, n_speakers, closed_set=closed_set)
         ranked = [Candidate(*row) for row in zip(ids, scores.tolist(), chances.tolist(), strict=True)]
         reason = None if closed_set else reason_to_withhold(scores, threshold)
-        return Identification(reason, threshold, method, systems, ranked[:top_k], rankings, rounds)
+        everyone = _score_everyone(hearing, gallery, calibration, by_frames) if score_everyone else {}
+        return Identification(
+            reason, threshold, method, hearing.systems, ranked[:top_k], rounds, rankings, everyone
+        )
 
 
 def shortlist_size(n_speakers: int) -> int:
@@ -197,13 +190,22 @@ def _rank_by_rule(
     order, rounds = combine(rule, evidence)
     return (
         {ids[row]: voiceprints[row] for row in order[:size]},
-        _rankings([system.name for system in FRAME_SYSTEMS], ids, evidence.scores, size),
+        _rankings(dict(zip(hearing.systems, evidence.scores, strict=False)), ids, size),
         [(name, [ids[row] for row in rows]) for name, rows in rounds],
     )
 
 
-def _rankings(systems: Sequence[str], ids: Sequence[str], scores: Floats, length: int) -> Rankings:
+def _rankings(by_system: Arrays, ids: Sequence[str], length: int) -> Rankings:
     return {
-        system: sorted(zip(ids, row, strict=True), key=lambda entry: -entry[1])[:length]
-        for system, row in zip(systems, scores.tolist(), strict=True)
+        system: sorted(zip(ids, scores.tolist(), strict=True), key=lambda entry: -entry[1])[:length]
+        for system, scores in by_system.items()
     }
+
+
+def _score_everyone(
+    hearing: Hearing, gallery: Gallery, calibration: Calibration, by_frames: bool
+) -> dict[str, float]:
+    """For measuring: the score that each speaker would have got on the shortlist."""
+    voiceprints = gallery.load(gallery.ids)
+    scores = calibration.apply(hearing.score(list(voiceprints.values()), by_frames=by_frames)[0])
+    return dict(zip(voiceprints, scores.tolist(), strict=True))

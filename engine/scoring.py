@@ -12,34 +12,42 @@ from engine.fusion.calibration import Calibration
 from engine.fusion.linear import Fusion
 from engine.gallery import SKETCH_PART
 from engine.models.projection import Space, normalized_cosines, point_of
-from engine.systems import NETWORK, VECTOR_SYSTEMS, system_names
+from engine.systems import FRAME_SYSTEMS, JOINT, NETWORK, system_names
 
-# A background mixes men, women, children and devices. Strangers within one such group, as in most galleries,
-# pass its thresholds up to four times as often.
-_ALIKE_STRANGERS_MARGIN = 2.5
+# A background mixes men, women, children and accents. Within one such group, as in most galleries, strangers
+# pass its thresholds this many times as often. By telephone, the network takes an accent for a voice.
+_ALIKE_STRANGERS_MARGIN, _TELEPHONE_NETWORK_MARGIN = 3, 10
 
 
 def placed(arrays: Arrays, spaces: Mapping[str, Space]) -> Arrays:
-    """The same arrays, with each vector system's vectors placed in its space."""
-    return {name: spaces[name].place(array) if name in spaces else array for name, array in arrays.items()}
+    """The same arrays, with each vector placed in its system's space, and the joint system's added."""
+    own = {name: spaces[name].place(array) for name, array in arrays.items() if name in spaces}
+    points = [point_of(vectors) for name, vectors in own.items() if name != NETWORK]
+    return arrays | own | {JOINT: spaces[JOINT].place(np.concatenate(points, axis=-1))}
 
 
-def system_scores(extractor: Extractor, probe: Probe, models: Sequence[Arrays]) -> Floats:
-    """`(n_speakers, n_systems)`. The noisier the probe, the more the speakers' noisy copies count."""
-    by_vectors = []
-    for name, vector in probe.vectors.items():
-        quiet, noisy = normalized_cosines(np.array([model[name] for model in models], np.float32), vector).T
-        # The space for noise also stands up better to another microphone, which the network has no need of.
-        noisy_share = probe.quality[0] if name == NETWORK else (1 + probe.quality[0]) / 2
-        by_vectors.append(quiet + noisy_share * (noisy - quiet))
-    return np.column_stack([*(scores for scores, _ in extractor.frame_scores(probe, models)), *by_vectors])
+def vector_scores(probe: Probe, models: Sequence[Arrays]) -> Floats:
+    """`(n_speakers, n_vector_systems)`. The noisier the probe, the more the speakers' noisy copies count."""
+    by_copy = [
+        normalized_cosines(np.array([model[name] for model in models], np.float32), probe.vectors[name])
+        for name in system_names(with_network=NETWORK in probe.vectors)[len(FRAME_SYSTEMS) :]
+    ]
+    noisiness = probe.quality[0]
+    return (np.array(by_copy) @ np.array([1 - noisiness, noisiness])).T
+
+
+def all_scores(extractor: Extractor, probe: Probe, models: Sequence[Arrays]) -> Floats:
+    """`(n_speakers, n_systems)`."""
+    by_frames = [scores for scores, _ in extractor.frame_scores(probe, models)]
+    return np.column_stack([*by_frames, vector_scores(probe, models)])
 
 
 @dataclass(frozen=True)
 class Mode:
     """How scores become a decision: one with the network, and one without."""
 
-    fusion: Fusion
+    of_vectors: Fusion
+    of_all: Fusion  # for close calls, which S1 … S8 rescore
     calibration: Calibration
 
 
@@ -49,7 +57,6 @@ class Scorer:
 
     extractor: Extractor
     spaces: Mapping[str, Space]
-    sketching: Floats  # (SKETCH_PART, the built-in spaces' dimensions together)
     accuracies: Floats  # of S1 … S8, for Study A's rules
     modes: Mapping[bool, Mode]  # by whether the network takes part
 
@@ -57,29 +64,30 @@ class Scorer:
         return replace(probe, vectors=placed(probe.vectors, self.spaces))
 
     def sketch(self, vectors: Arrays) -> Floats:
-        """A few hundred values for all the placed vectors: the built-in ones, then the network's."""
-        built_in = np.concatenate(
-            [point_of(vectors[system.name]).ravel() for system in VECTOR_SYSTEMS[self.extractor.band]]
-        )
+        """A few hundred values for all the placed vectors: the joint system's best, then the network's."""
         parts = [
-            self.sketching @ built_in,
-            *([point_of(vectors[NETWORK]).sum(axis=0)] if NETWORK in vectors else []),
+            np.atleast_2d(point_of(vectors[name])).sum(axis=0) for name in (JOINT, NETWORK) if name in vectors
         ]
         sketch = np.zeros((len(parts), SKETCH_PART), np.float32)
         for row, part in zip(sketch, parts, strict=True):
             row[: len(part)] = part[:SKETCH_PART]
         return unit_length(sketch)
 
-    def score(self, probe: Probe, models: Sequence[Arrays]) -> tuple[Floats, Floats]:
+    def score(self, probe: Probe, models: Sequence[Arrays], *, by_frames: bool) -> tuple[Floats, Floats]:
         """The speakers' log-likelihood ratios, and the `(n_speakers, n_systems)` scores that they fuse."""
-        scores = system_scores(self.extractor, probe, models)
-        fusion = self.modes[NETWORK in probe.vectors].fusion
-        return fusion.apply(scores, probe.quality, np.array([model["quality"] for model in models])), scores
+        mode, quality = self.modes[NETWORK in probe.vectors], np.array([model["quality"] for model in models])
+        scores = all_scores(self.extractor, probe, models) if by_frames else vector_scores(probe, models)
+        return (mode.of_all if by_frames else mode.of_vectors).apply(scores, probe.quality, quality), scores
 
     def to_arrays(self) -> Arrays:
         modes = {
-            str(int(with_network)): asdict(mode.fusion)
-            | {"tail": np.array(mode.calibration.tail, np.float32)}
+            str(int(with_network)): nest(
+                {
+                    "of_vectors": asdict(mode.of_vectors),
+                    "of_all": asdict(mode.of_all),
+                    "calibration": {"tail": np.array(mode.calibration.tail, np.float32)},
+                }
+            )
             for with_network, mode in self.modes.items()
         }
         return nest(
@@ -87,23 +95,26 @@ class Scorer:
                 "learned": nest(self.extractor.learned),
                 "spaces": nest({name: asdict(space) for name, space in self.spaces.items()}),
                 "modes": nest(modes),
-                "shared": {"sketching": self.sketching, "accuracies": self.accuracies},
+                "shared": {"accuracies": self.accuracies},
             }
         )
 
     @classmethod
     def from_arrays(cls, band: Band, arrays: Arrays) -> "Scorer":
         parts = sections(arrays)
-        learned = sections(parts["learned"])
-        modes = {
-            title == "1": Mode(
-                Fusion(mode["weights"], mode["scaling"]),
-                Calibration(tuple(mode["tail"].tolist()), margin=_ALIKE_STRANGERS_MARGIN),
+        modes = {}
+        for title, mode in sections(parts["modes"]).items():
+            own = sections(mode)
+            tail = tuple(own["calibration"]["tail"].tolist())
+            with_network = title == "1"
+            margin = (
+                _TELEPHONE_NETWORK_MARGIN if with_network and band == "narrow" else _ALIKE_STRANGERS_MARGIN
             )
-            for title, mode in sections(parts["modes"]).items()
-        }
+            modes[with_network] = Mode(
+                Fusion(**own["of_vectors"]), Fusion(**own["of_all"]), Calibration(tail, margin=margin)
+            )
         return cls(
-            Extractor(band, {name: learned[name] for name in system_names(with_network=False)}),
+            Extractor(band, sections(parts["learned"])),
             {name: Space(**space) for name, space in sections(parts["spaces"]).items()},
             modes=modes,
             **parts["shared"],

@@ -7,9 +7,9 @@ from engine.features.aspects import BandCepstra, Pulses
 from engine.features.frames import MFSR, SFSR, Analysis
 from engine.features.front_ends import DELTA, DELTA_DELTA, LPR, LPRP, MFCC, FrontEnd
 from engine.models.frame_models import GmmUbm, Lvq
-from engine.models.pooling import Moments, Supervector
+from engine.models.pooling import Covariance, Moments, Pooling, Supervector
 
-NETWORK = "network"
+JOINT, NETWORK = "joint", "network"
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class VectorSystem:
 
     name: str
     front_end: BandCepstra | Pulses
-    pooling: Moments | Supervector
+    pooling: Pooling
 
 
 STUDY_SYSTEMS = (
@@ -58,9 +58,23 @@ FRAME_SYSTEMS = tuple(_lightened(system) for system in STUDY_SYSTEMS)
 
 _LINEAR = 90_000  # a corner this high spaces the filters evenly
 
-# For each vector system: its pooling, its wideband front end, and its narrowband one.
 # BandCepstra takes a rate, a frame's ms, a band in Hz, and the numbers of filters, cepstra and Δ.
-_VECTOR_TABLE: dict[str, tuple[Moments | Supervector, BandCepstra | Pulses, BandCepstra | Pulses]] = {
+_INSTANTS = (
+    BandCepstra(16_000, 6, (0, 7800), 32, 20, 8, shift_ms=3, corner_hz=2000),
+    BandCepstra(8000, 6, (200, 3600), 20, 14, 8, shift_ms=3, corner_hz=2000),
+)
+_HARMONICS = (
+    BandCepstra(2000, 80, (30, 700), 60, 40, 1, shift_ms=15, corner_hz=_LINEAR),
+    BandCepstra(2000, 80, (150, 900), 60, 40, 1, shift_ms=15, corner_hz=_LINEAR),
+)
+
+
+def _centred(wide: BandCepstra, narrow: BandCepstra) -> tuple[BandCepstra, BandCepstra]:
+    return replace(wide, subtract_mean=True), replace(narrow, subtract_mean=True)
+
+
+# For each vector system: its pooling, its wideband front end, and its narrowband one.
+_VECTOR_TABLE: dict[str, tuple[Pooling, BandCepstra | Pulses, BandCepstra | Pulses]] = {
     "utterance": (
         Moments(),
         BandCepstra(16_000, 25, (0, 8000), 60, 52, 53),
@@ -91,17 +105,16 @@ _VECTOR_TABLE: dict[str, tuple[Moments | Supervector, BandCepstra | Pulses, Band
         BandCepstra(16_000, 25, (2000, 7800), 64, 28, 8, corner_hz=_LINEAR),
         BandCepstra(8000, 25, (1500, 3600), 40, 20, 8, corner_hz=_LINEAR),
     ),
-    "instants": (
-        Supervector(48),
-        BandCepstra(16_000, 6, (0, 7800), 32, 20, 8, shift_ms=3, corner_hz=2000),
-        BandCepstra(8000, 6, (200, 3600), 20, 14, 8, shift_ms=3, corner_hz=2000),
-    ),
-    "harmonics": (
-        Supervector(32),
-        BandCepstra(2000, 80, (30, 700), 60, 40, 1, shift_ms=15, corner_hz=_LINEAR),
-        BandCepstra(2000, 80, (150, 900), 60, 40, 1, shift_ms=15, corner_hz=_LINEAR),
-    ),
+    "instants": (Supervector(48), *_INSTANTS),
+    "instants_centred": (Supervector(48), *_centred(*_INSTANTS)),
+    "harmonics": (Supervector(32), *_HARMONICS),
+    "harmonics_centred": (Supervector(32), *_centred(*_HARMONICS)),
     "pulses": (Supervector(32), Pulses(4000, 6, 20), Pulses(4000, 6, 20)),
+    "covariance": (
+        Covariance(),
+        BandCepstra(16_000, 25, (40, 7600), 64, 40, 8, corner_hz=1500),
+        BandCepstra(8000, 25, (200, 3600), 48, 32, 8, corner_hz=1500),
+    ),
 }
 
 VECTOR_SYSTEMS: dict[Band, list[VectorSystem]] = {
@@ -111,6 +124,6 @@ VECTOR_SYSTEMS: dict[Band, list[VectorSystem]] = {
 
 
 def system_names(*, with_network: bool) -> list[str]:
-    """In the order of a fusion's weights."""
-    built_in = [system.name for system in FRAME_SYSTEMS] + list(_VECTOR_TABLE)
+    """In the order of a fusion's weights. `joint` reads all the built-in vector systems' vectors as one."""
+    built_in = [*(system.name for system in FRAME_SYSTEMS), *_VECTOR_TABLE, JOINT]
     return [*built_in, NETWORK] if with_network else built_in

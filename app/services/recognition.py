@@ -98,6 +98,7 @@ def _identify(
                 top_k=question.top_k,
                 closed_set=question.closed_set,
                 false_accept_rate=question.false_accept_rate,
+                explain=question.explain,
                 calibration=index.calibrations.get(loaded.has_network and had_network),
             )
     except KeyError:  # a missing vector, if a process without the network has just refitted someone

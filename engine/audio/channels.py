@@ -51,21 +51,30 @@ def another_room(samples: Signal, rng: np.random.Generator) -> Floats:
     times = np.arange(RATE // 2) / RATE
     echoes = rng.standard_normal(len(times)) * 10 ** (-3 * times / rng.uniform(0.1, 0.6))
     echoes[: rng.integers(16, 160)] = 0
-    echoes *= 10 ** (-rng.uniform(2, 25) / 20) / np.linalg.norm(echoes)
+    echoes *= 10 ** (-rng.uniform(2, 35) / 20) / np.linalg.norm(echoes)
+    n_near_surfaces = rng.integers(6)
+    echoes[rng.integers(4, 400, n_near_surfaces)] += rng.normal(0, 0.25, n_near_surfaces)
     echoes[0] = 1
     n_fft = _fft_length(len(samples) + len(echoes))
-    bins_hz = np.fft.rfftfreq(n_fft, 1 / RATE)
-    mels = np.log1p(bins_hz / 400)
-    gains_db = sum(
-        np.interp(mels, np.linspace(0, mels[-1], n_knots), rng.normal(0, spread_db, n_knots))
-        for n_knots, spread_db in ((6, rng.uniform(1, 6)), (24, rng.uniform(0, 3)))
-    )
-    low_cut = (1j * bins_hz / (1j * bins_hz + rng.uniform(10, 200))) ** 2
-    response = np.fft.rfft(echoes, n_fft) * 10 ** (gains_db / 20) * low_cut
-    floor_db = rng.uniform(25, 50)
+    response = np.fft.rfft(echoes, n_fft) * np.fft.rfft(_microphone(rng), n_fft)
+    floor_db = rng.uniform(25, 55)
     return add_noise(
         _filtered(full_scale(samples), response, n_fft), synthetic_noise(2 * RATE, rng), floor_db
     )
+
+
+def _microphone(rng: np.random.Generator, length: int = 2048) -> Floats:
+    """An impulse response with broad and fine ripples, and with the minimum phase that real ones have."""
+    bins_hz = np.fft.rfftfreq(length, 1 / RATE)
+    mels = np.log1p(bins_hz / rng.uniform(400, 1500))
+    gains_db = sum(
+        np.interp(mels, np.linspace(0, mels[-1], n_knots), rng.normal(0, rng.uniform(*spread_db), n_knots))
+        for n_knots, spread_db in ((6, (1, 6)), (18, (0, 4)), (48, (0, 2.5)))
+    )
+    cepstrum = np.fft.irfft(gains_db * np.log(10) / 20)[: length // 2]
+    cepstrum[1:] *= 2
+    low_cut = (1j * bins_hz / (1j * bins_hz + rng.uniform(10, 200))) ** 2
+    return np.fft.irfft(np.exp(np.fft.rfft(cepstrum, length)) * low_cut)
 
 
 def another_line(samples: Signal, rng: np.random.Generator) -> Floats:

@@ -17,7 +17,6 @@ from engine.scoring import Scorer
 
 BANDS: tuple[Band, ...] = ("wide", "narrow")
 FORMAT = 1  # covers the table of systems too: their models mean nothing to other front ends
-_SHRUNK = ("/matrices", "/cohorts", "/sketching")  # nearly all of the file
 _STEPS = " steps"
 
 
@@ -69,20 +68,23 @@ class Background:
         return network.has_fingerprint(self.network_fingerprint)
 
 
+def _is_large(name: str) -> bool:
+    return "/spaces/" in name and name.endswith(("/matrix", "/cohort"))
+
+
 def _shrunk(arrays: Arrays) -> Arrays:
     """The large arrays in one byte a value, each row with its own step."""
     shrunk = dict(arrays)
-    for name in (name for name in arrays if name.endswith(_SHRUNK)):
-        shrunk[name + _STEPS] = steps = np.abs(arrays[name]).max(axis=-1, keepdims=True) / 127 + np.float32(
-            1e-30
-        )
+    for name in filter(_is_large, arrays):
+        steps = np.abs(arrays[name]).max(axis=-1, keepdims=True) / 127 + np.float32(1e-30)
+        shrunk[name + _STEPS] = steps
         shrunk[name] = np.rint(arrays[name] / steps).astype(np.int8)
     return shrunk
 
 
 def _restored(arrays: Arrays) -> Arrays:
     return {
-        name: array * arrays[name + _STEPS] if name.endswith(_SHRUNK) else array
+        name: array * arrays[name + _STEPS] if _is_large(name) else array
         for name, array in arrays.items()
         if not name.endswith(_STEPS)
     }

@@ -10,13 +10,14 @@ import soxr
 from threadpoolctl import threadpool_limits
 
 from engine.arrays import Arrays, Floats, Mask, spread
-from engine.audio.clip import Band
-from engine.audio.decoding import RATE
+from engine.audio.channels import telephone
+from engine.audio.clip import Band, with_upright_pulses
+from engine.audio.decoding import RATE, full_scale
 from engine.background.bundle import BANDS, Background
 from engine.background.material import Piece, Progress, Workshop, degraded, read_pieces
-from engine.background.spaces import Examples, learn_sketching
+from engine.background.spaces import Examples
 from engine.background.trials import Take, Trials, plan_takes, score_fold
-from engine.extraction import Extractor, Probe, in_band
+from engine.extraction import Extractor, Probe
 from engine.features.frames import thin
 from engine.features.front_ends import Features
 from engine.fusion.calibration import Calibration
@@ -24,13 +25,22 @@ from engine.fusion.linear import Fusion
 from engine.models.network import Network
 from engine.models.projection import Space
 from engine.scoring import Mode, Scorer
-from engine.systems import FRAME_SYSTEMS, NETWORK, VECTOR_SYSTEMS, FrameSystem, VectorSystem, system_names
+from engine.systems import (
+    FRAME_SYSTEMS,
+    JOINT,
+    NETWORK,
+    VECTOR_SYSTEMS,
+    FrameSystem,
+    VectorSystem,
+    system_names,
+)
 
 _N_FOLDS = 4
 _UBM_PIECES, _UBM_FRAMES_PER_PIECE = 900, 80
 _FRAME_COHORT_SIZE, _STRANGER_FRAMES = 4, 400
 _MAX_PIECES = 2400
 _SPEEDS = (1, 1, 1, 0.86, 0.93, 1.07, 1.15)
+_SPEED_WITHIN_A_VOICE = 0.012  # a deviation: nobody sounds quite the same on two days
 
 
 def train_background(
@@ -60,7 +70,7 @@ class BandTraining:
         modes = {
             with_network: fit_mode(trials, with_network) for with_network in {False, self.network is not None}
         }
-        return Scorer(extractor, spaces, learn_sketching(examples, spaces), _accuracies(trials), modes)
+        return Scorer(extractor, spaces, _accuracies(trials), modes)
 
     @property
     def n_speakers(self) -> int:
@@ -80,7 +90,7 @@ class BandTraining:
         systems: list[FrameSystem | VectorSystem] = [*FRAME_SYSTEMS, *VECTOR_SYSTEMS[self.band]]
 
         def sample_frames(piece: Piece, rng: np.random.Generator) -> list[Floats]:
-            features = self._roughened(piece.samples, rng, noisy=rng.random() < 0.25)
+            features = self._roughened(piece.samples, rng, noisy_share=0.25)
             frames = [system.front_end.extract(features) for system in systems]
             return [each[rng.permutation(len(each))[:_UBM_FRAMES_PER_PIECE]] for each in frames]
 
@@ -111,17 +121,12 @@ class BandTraining:
         """The built-in vectors of each piece in several conditions, and at several speeds for more voices."""
         jobs = [(piece, speed) for piece in spread(self.pieces, _MAX_PIECES) for speed in _SPEEDS]
 
-        def example(job: tuple[Piece, float], rng: np.random.Generator) -> tuple[Arrays, int, int, bool]:
-            (piece, speed), noisy = job, rng.random() < 0.4
-            samples = soxr.resample(piece.samples, RATE * speed, RATE)
-            vectors = extractor.vectors(self._roughened(samples, rng, noisy=noisy), None)
+        def example(job: tuple[Piece, float], rng: np.random.Generator) -> tuple[Arrays, int, int]:
+            piece, speed = job
+            samples = soxr.resample(piece.samples, RATE * speed * rng.normal(1, _SPEED_WITHIN_A_VOICE), RATE)
+            vectors = extractor.vectors(self._roughened(samples, rng, noisy_share=0.35), None)
             voice = piece.speaker * len(_SPEEDS) + _SPEEDS.index(speed)
-            return (
-                {name: each.astype(np.float16) for name, each in vectors.items()},
-                piece.speaker,
-                voice,
-                noisy,
-            )
+            return {name: each.astype(np.float16) for name, each in vectors.items()}, piece.speaker, voice
 
         return Examples.of(self.workshop.map(self._stage("vectors"), example, jobs))
 
@@ -147,20 +152,19 @@ class BandTraining:
         """What each system's space learns from. The network is slow, so its space reuses the takes."""
         sources = dict.fromkeys(examples.vectors, examples)
         if self.network:
-            heard = [(take, model[NETWORK][0], model["quality"]) for take, model in enrolments]
-            heard += [(take, probe.vectors[NETWORK], probe.quality) for take, probe in probes]
+            heard = [(take.speaker, model[NETWORK][0]) for take, model in enrolments]
+            heard += [(take.speaker, probe.vectors[NETWORK]) for take, probe in probes]
             sources[NETWORK] = Examples.of(
-                [
-                    ({NETWORK: vector}, take.speaker, take.speaker, noisiness > 0.5)
-                    for take, vector, (noisiness, _) in heard
-                ]
+                [({NETWORK: vector}, speaker, speaker) for speaker, vector in heard]
             )
         return sources
 
     def learn_spaces(self, title: str, sources: dict[str, Examples], allowed: Mask) -> dict[str, Space]:
         stage = self._stage(f"projections, {title}")
         spaces = self.workshop.map(stage, lambda name, _: sources[name].space(name, allowed), list(sources))
-        return dict(zip(sources, spaces, strict=True))
+        learned = dict(zip(sources, spaces, strict=True))
+        built_in = sources[VECTOR_SYSTEMS[self.band][0].name]
+        return learned | {JOINT: built_in.joined(learned).space(JOINT, allowed)}
 
     def score_folds(
         self,
@@ -183,27 +187,31 @@ class BandTraining:
 
         return Trials.joined(self.workshop.map(self._stage("trials"), score, range(_N_FOLDS)))
 
-    def _roughened(self, samples: Floats, rng: np.random.Generator, *, noisy: bool) -> Features:
-        room = int(rng.integers(1 << 32)) if rng.random() < 0.3 else None
+    def _roughened(self, samples: Floats, rng: np.random.Generator, *, noisy_share: float) -> Features:
+        room = int(rng.integers(1 << 32)) if rng.random() < 0.45 else None
         by_telephone = self.band == "narrow" and rng.random() < 0.5
-        rough = degraded(samples, rng, room=room, noisy=noisy, by_telephone=by_telephone)
-        return Features(in_band(self.band, rough, "narrow" if by_telephone else "wide"))
+        rough = degraded(samples, rng, room=room, noisy=rng.random() < noisy_share, by_telephone=by_telephone)
+        return self._heard(rough, by_telephone=by_telephone)
 
-    def _heard(self, samples: Floats) -> Features:
-        return Features(in_band(self.band, samples, "wide"))
+    def _heard(self, samples: Floats, *, by_telephone: bool = False) -> Features:
+        in_band = telephone(samples) if self.band == "narrow" and not by_telephone else samples
+        return Features(with_upright_pulses(full_scale(in_band)))
 
     def _stage(self, title: str) -> str:
         return f"{self.band.capitalize()} band: {title}"
 
 
 def fit_mode(trials: Trials, with_network: bool) -> Mode:
-    inputs = (
-        trials.scores[:, : len(system_names(with_network=with_network))],
-        trials.probe_quality,
-        trials.model_quality,
+    scores = trials.scores[:, : len(system_names(with_network=with_network))]
+    qualities = trials.probe_quality, trials.model_quality
+    of_vectors, of_all = (
+        Fusion.fit(columns, *qualities, trials.is_target, trials.weights)
+        for columns in (scores[:, len(FRAME_SYSTEMS) :], scores)
     )
-    fusion = Fusion.fit(*inputs, trials.is_target, trials.weights)
-    return Mode(fusion, Calibration.of_strangers(fusion.apply(*inputs)[~trials.is_target]))
+    # A score near the threshold is a close call, so the threshold comes from the fusion of all systems.
+    # A shared room lifts a whole gallery, which `threshold_for` sees; here it would cost everyone names.
+    strangers = of_all.apply(scores, *qualities)[~trials.is_target & ~trials.in_one_room]
+    return Mode(of_vectors, of_all, Calibration.of_strangers(strangers))
 
 
 def _accuracies(trials: Trials) -> Floats:

@@ -11,9 +11,10 @@ from engine.audio.decoding import RATE
 from engine.background.material import Piece, clip_of, degraded
 from engine.extraction import Extractor, Probe
 from engine.models.projection import Space
-from engine.scoring import placed, system_scores
+from engine.scoring import all_scores, placed
 
 _N_ROOMS = 12  # few, so that strangers often share one, as they do in a home or an office
+_SIMULATED_ROOM_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Trials:
     probe_quality: Floats
     model_quality: Floats
     is_target: Mask
+    in_one_room: Mask  # a simulated one
     weights: Floats
     probes: Indices
     models: Indices
@@ -97,13 +99,14 @@ def score_fold(
     quality = np.array([model["quality"] for model in models])
     parts = []
     for number, take, probe in probes:
-        scores = system_scores(extractor, replace(probe, vectors=placed(probe.vectors, spaces)), models)
+        scores = all_scores(extractor, replace(probe, vectors=placed(probe.vectors, spaces)), models)
         parts.append(
             Trials(
                 scores,
                 np.tile(probe.quality, (len(models), 1)),
                 quality,
                 np.array([enrolled.speaker == take.speaker for enrolled in takes]),
+                np.array([take.room is not None and enrolled.room == take.room for enrolled in takes]),
                 np.array([_weight(enrolled, take) for enrolled in takes]),
                 np.full(len(models), number),
                 np.array(numbers),
@@ -113,11 +116,11 @@ def score_fold(
 
 
 def _weight(enrolled: Take, probe: Take) -> float:
-    """A speaker who meets their own microphone again mostly teaches the fusion to recognise microphones."""
-    if enrolled.speaker != probe.speaker:
-        return 1.0
-    if enrolled.pieces & probe.pieces:
-        return 0.0
-    if enrolled.sitting != probe.sitting:
-        return 1.0
-    return 0.5 if enrolled.room != probe.room else 0.2
+    """Real recordings count most, and a speaker who meets their own microphone again counts least.
+
+    Such a trial mostly teaches the fusion to recognise microphones.
+    """
+    weight = 1.0 if enrolled.room is None and probe.room is None else _SIMULATED_ROOM_WEIGHT
+    if enrolled.speaker != probe.speaker or enrolled.sitting != probe.sitting:
+        return weight
+    return 0.0 if enrolled.pieces & probe.pieces else weight / 2

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -46,19 +47,21 @@ class ServiceScorer:
         column = {name: index for index, name in enumerate(speakers)}
         open_names = open_set_gallery(list(speakers))
         everyone, half = Gallery.of(speakers), Gallery.of({name: speakers[name] for name in open_names})
-        options = {"false_accept_rate": self.false_accept_rate, "calibration": self.calibration}
+        identify = partial(
+            self.recognizer.identify, false_accept_rate=self.false_accept_rate, calibration=self.calibration
+        )
 
         def answer(clip: Clip) -> dict[str, Answer]:
-            closed, scores = self.recognizer.assess(clip, everyone, **options)
+            closed = identify(clip, everyone, score_everyone=True)
             # Asked again, since the shortlist and the threshold depend on who is enrolled. This is also
             # the call to time: the one above scores every speaker, which the service never does.
             start = time.perf_counter()
-            opened = self.recognizer.identify(clip, half, **options)
+            opened = identify(replace(clip), half)  # a copy has to be analysed anew
             seconds = time.perf_counter() - start
             first = opened.candidates[0]
             return {
                 "service": Answer(
-                    scores=np.array([scores[name] for name in speakers]),
+                    scores=np.array([closed.scores[name] for name in speakers]),
                     best=[column[candidate.id] for candidate in closed.candidates],
                     open_set=OpenAnswer(open_names.index(first.id), first.score, opened.decision == "match"),
                     seconds=seconds,

@@ -1,6 +1,6 @@
 """Front ends of the vector systems. Each looks at another aspect of the voice, so their errors differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,15 @@ class BandCepstra:
     subtract_mean: bool = False  # loses the microphone's colour, and the voice's with it
 
     def extract(self, features: Features) -> Floats:
+        plain = replace(self, subtract_mean=False)
+        frames = features.once(plain, lambda: plain._frames(features))
+        if not self.subtract_mean:
+            return frames
+        mean = frames.mean(axis=0)
+        mean[self.n_coefficients + 1 :] = 0
+        return frames - mean
+
+    def _frames(self, features: Features) -> Floats:
         def spectra() -> Floats:
             emphasized = pre_emphasize(features.at_rate(self.rate), 0.97)
             frames = cut_frames(emphasized, rate=self.rate, size_ms=self.size_ms, shift_ms=self.shift_ms)
@@ -48,8 +57,6 @@ class BandCepstra:
         cepstra = np.hstack(
             [loudness - loudness.mean(), levels @ cosine_basis(self.n_filters, self.n_coefficients)]
         )
-        if self.subtract_mean:
-            cepstra -= cepstra.mean(axis=0)
         return np.hstack([cepstra, delta(cepstra[:, : self.n_deltas])])
 
 

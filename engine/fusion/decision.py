@@ -11,6 +11,7 @@ from engine.fusion.calibration import Calibration
 Reason = Literal["below_threshold", "ambiguous", "empty_gallery"]
 
 _TOO_CLOSE = 2.0  # odds of about 7 to 1
+_RESCORING_REACH = 0.5  # S1 … S8 seldom move a score further
 _WITNESSES = 5
 _CROWDING_ALLOWED = 1.5  # runners-up vary this much by chance
 
@@ -30,6 +31,13 @@ def threshold_for(
     expected = [calibration.score_passed_at((place + 0.7) / n_speakers) for place in range(len(runners_up))]
     crowding: float = median_low((runners_up - expected).tolist())
     return threshold + max(0.0, crowding - _CROWDING_ALLOWED)
+
+
+def is_close_call(scores: Floats, threshold: float) -> bool:
+    """Whether rescoring could change who comes first, or whether they are named."""
+    second, first = np.sort(np.append(scores, -np.inf))[-2:]
+    lead_needed = _TOO_CLOSE if first > threshold and second > threshold - _RESCORING_REACH else 0
+    return bool(min(abs(first - threshold), first - second - lead_needed) < _RESCORING_REACH)
 
 
 def reason_to_withhold(scores: Floats, threshold: float) -> Reason | None:

@@ -21,6 +21,24 @@ class Moments:
 
 
 @dataclass(frozen=True)
+class Covariance:
+    """How the coefficients vary together. A microphone only shifts them, so it leaves this alone."""
+
+    floor: float = 0.15  # a short clip says nothing of the directions in which it hardly varied
+
+    def learn(self, background_frames: Floats, rng: np.random.Generator) -> Arrays:
+        variances, axes = np.linalg.eigh(np.cov(background_frames.T))
+        return {"whitening": (axes / np.sqrt(variances + 1e-6)).astype(np.float32)}
+
+    def pool(self, frames: Floats, learned: Arrays) -> Floats:
+        """The lower triangle of the matrix's logarithm."""
+        white = (frames - frames.mean(axis=0)) @ learned["whitening"]
+        variances, axes = np.linalg.eigh(white.T @ white / len(white))
+        logarithm: Floats = axes * np.log(variances + self.floor) @ axes.T
+        return logarithm[np.tri(len(axes), dtype=np.bool_)]
+
+
+@dataclass(frozen=True)
 class Supervector:
     """How far MAP adaptation moves each mean of a UBM, scaled so that distance approximates divergence."""
 
@@ -34,3 +52,6 @@ class Supervector:
         ubm = Gmm.of(learned)
         shifts = adapt_means(ubm, frames, relevance=self.relevance) - ubm.means
         return (shifts * np.sqrt(ubm.weights[:, None] / ubm.variances)).ravel()
+
+
+Pooling = Moments | Covariance | Supervector

@@ -7,7 +7,7 @@ from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 
 from engine.fusion.calibration import Calibration
-from engine.fusion.decision import probabilities, reason_to_withhold, threshold_for
+from engine.fusion.decision import is_close_call, probabilities, reason_to_withhold, threshold_for
 from engine.fusion.linear import Fusion
 from engine.fusion.logistic import fit_logistic
 from engine.models.projection import Space, normalized_cosines
@@ -86,6 +86,23 @@ def test_reasons(scores, reason):
     assert reason_to_withhold(np.array(scores), threshold=4) == reason
 
 
+@pytest.mark.parametrize(
+    ("scores", "close"),
+    [
+        ([9], False),
+        ([9, 5], False),
+        ([2, -1], False),
+        ([4.2], True),
+        ([1, 3.8], True),
+        ([9, 6.8], True),
+        ([5, 3.9], True),
+        ([1, 0.8], True),
+    ],
+)
+def test_a_call_is_close_when_a_small_change_could_alter_the_answer(scores, close):
+    assert is_close_call(np.array(scores), threshold=4) == close
+
+
 def test_probabilities_worked_out_on_paper():
     scores = np.log([6, 2])
     assert_allclose(probabilities(scores, 2, closed_set=False), [0.6, 0.2])
@@ -96,13 +113,9 @@ def test_adaptive_s_norm_agrees_with_the_obvious_way(rng):
     def unit(rows):
         return rows / np.linalg.norm(rows, axis=-1, keepdims=True)
 
-    space = Space(rng.normal(size=(2, 30)), rng.normal(size=(2, 8, 30)), unit(rng.normal(size=(2, 300, 8))))
-    model, probe = rng.normal(size=(2, 30)), rng.normal(size=30)
-    expected = []
-    for mean, matrix, cohort, enrolled in zip(space.means, space.matrices, space.cohorts, model, strict=True):
-        points = [unit(matrix @ (vector - mean)) for vector in (enrolled, probe)]
-        nearest = [np.sort(cohort @ point)[-100:] for point in points]
-        expected.append(
-            np.mean([(points[0] @ points[1] - top.mean()) / (top.std() + 1e-3) for top in nearest])
-        )
-    assert_allclose(normalized_cosines(space.place(model)[None], space.place(probe))[0], expected, rtol=1e-6)
+    space = Space(rng.normal(size=30), rng.normal(size=(8, 30)), unit(rng.normal(size=(300, 8))))
+    model, probe = rng.normal(size=(2, 30))
+    points = [unit(space.matrix @ (vector - space.mean)) for vector in (model, probe)]
+    nearest = [np.sort(space.cohort @ point)[-60:] for point in points]
+    expected = np.mean([(points[0] @ points[1] - top.mean()) / (top.std() + 1e-3) for top in nearest])
+    assert_allclose(normalized_cosines(space.place(model[None]), space.place(probe)), [expected], rtol=1e-6)

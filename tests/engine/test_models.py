@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
@@ -21,6 +22,7 @@ from engine.models.codebook import (
 )
 from engine.models.gmm import Gmm, adapt_means, em_step, log_likelihood_ratios, train_gmm
 from engine.models.kohonen import train_lvq, train_som
+from engine.models.pooling import Covariance
 from engine.models.vq import fuzzy_c_means, train_fvq, train_vq
 
 CENTRES = np.array([[-9, -8], [-4, -3], [4, 3], [9, 8]], np.float32)
@@ -176,6 +178,15 @@ def test_classifiers_give_log_posteriors_that_name_the_speaker(kind, n_speakers,
     scores = np.array([classify(centre) for centre in CENTRES[:n_speakers]])
     assert scores.argmax(axis=1).tolist() == list(range(n_speakers))
     assert_allclose(logsumexp(scores, axis=1), 0, atol=1e-6)
+
+
+def test_covariance_pooling_is_a_matrix_logarithm_that_ignores_a_constant_colour(frames, rng):
+    pooling, clip = Covariance(), frames[:200]
+    learned = pooling.learn(frames, rng)
+    covariance = np.cov((clip @ learned["whitening"]).T, bias=True)
+    expected = scipy.linalg.logm(covariance + pooling.floor * np.eye(len(covariance)))
+    coloured = clip + rng.normal(size=clip.shape[1])
+    assert_allclose(pooling.pool(coloured, learned), expected[np.tril_indices(len(expected))], atol=1e-4)
 
 
 def test_lda_gives_no_head_start_to_a_speaker_with_more_audio(rng):

@@ -82,6 +82,32 @@ def test_one_voice_under_two_names_is_ambiguous(recognizer, voiceprints, voices)
     assert recognizer.identify(listen(voices["john"][1]), twins).reason == "ambiguous"
 
 
+def test_only_a_close_call_is_rescored_by_frames(recognizer, gallery, voiceprints, voices):
+    def rounds(among):
+        return [name for name, _ in recognizer.identify(listen(voices["cori"][1]), among).rounds]
+
+    assert rounds(gallery) == ["shortlist", "vectors"]
+    assert rounds(Gallery.of(voiceprints | {"twin": voiceprints["cori"]})) == [
+        "shortlist",
+        "vectors",
+        "frames",
+    ]
+
+
+def test_explaining_ranks_by_every_system_and_changes_no_score(recognizer, gallery, voices):
+    plain, explained = (
+        recognizer.identify(listen(voices["cori"][1]), gallery, explain=it) for it in (False, True)
+    )
+    assert list(explained.rankings) == recognizer.systems
+    assert explained.candidates == plain.candidates
+
+
+def test_a_clip_that_was_identified_first_enrols_the_same(recognizer, gallery, voiceprints, voices):
+    clip = listen(voices["john"][0])
+    recognizer.identify(clip, gallery)
+    assert recognizer.enroll([clip]).to_bytes() == voiceprints["john"].to_bytes()
+
+
 def test_an_empty_gallery_says_so(recognizer, speech):
     answer = recognizer.identify(listen(speech), Gallery.of({}))
     assert (answer.reason, answer.candidates) == ("empty_gallery", [])
@@ -107,7 +133,7 @@ def test_the_shortlist_finds_a_speaker_in_a_crowd(recognizer, voiceprints, voice
         listen(voices["john"][1]),
     )
     gallery.remove("leaver")
-    assert recognizer.identify(clip, gallery).speaker == "john"
+    assert recognizer.identify(clip, gallery, closed_set=True).speaker == "john"
     with pytest.raises(BrevoxError, match="candidates"):
         recognizer.identify(clip, gallery, method="hc")
 
@@ -163,7 +189,7 @@ def test_any_finite_signal_is_refused_or_gets_finite_scores(
     except BadAudio as refusal:
         assert refusal.code == "no_speech"
     else:
-        assert is_finite(recognizer.identify(clip, gallery))
+        assert is_finite(recognizer.identify(clip, gallery, explain=True))
 
 
 @settings(seeded, max_examples=15)
@@ -175,5 +201,5 @@ def test_scores_are_finite_even_if_the_speech_check_is_fooled(
 ):
     clip = Clip(full_scale(signal), np.ones(len(signal) // WINDOW, bool), band, 30.0)
     gallery = Gallery.of(voiceprints | {"odd": recognizer.enroll([clip])})
-    assert is_finite(recognizer.identify(clip, gallery, method=method))
-    assert is_finite(recognizer.identify(listen(speech), gallery, method=method))
+    assert is_finite(recognizer.identify(clip, gallery, method=method, explain=True))
+    assert is_finite(recognizer.identify(listen(speech), gallery, method=method, explain=True))

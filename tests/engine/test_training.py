@@ -48,7 +48,7 @@ def test_a_trained_background_names_voices_and_is_the_same_every_time(corpus, vo
 
 def test_a_space_hears_only_the_speakers_that_it_is_allowed(rng):
     def space(vectors):
-        rows = [({"any": vector}, n % 20, n % 20, n % 3 == 0) for n, vector in enumerate(vectors)]
+        rows = [({"any": vector}, n % 20, n % 20) for n, vector in enumerate(vectors)]
         return Examples.of(rows).space("any", np.arange(20) != 7)
 
     vectors = rng.normal(size=(200, 30))
