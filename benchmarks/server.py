@@ -24,6 +24,8 @@ CORES = sorted(os.sched_getaffinity(0))
 @dataclass(frozen=True)
 class Server:
     client: Client
+    url: str
+    key: str
     pid: int
     environment: dict[str, str]
     started_at: float
@@ -32,10 +34,6 @@ class Server:
         """The resident set, as Linux reports it."""
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-    def identify_on_a_new_connection(self, wav: bytes) -> None:
-        """As many separate callers would. A kept connection stays with one of the server's processes."""
-        self.client.request("POST", "/v1/identify", files={"audio": wav}, headers={"Connection": "close"})
 
     def enroll_benchmark_speakers(self, gallery: str | None = None) -> None:
         for name, samples in voices().enrolments(3).items():
@@ -64,7 +62,7 @@ def serving(data_dir: Path, *, with_network: bool, n_cores: int = 1, workers: in
     url, started_at = f"http://127.0.0.1:{port}", time.perf_counter()
     data_dir.mkdir(exist_ok=True)
     with (
-        (log_file := data_dir / "log").open("wb") as log,
+        (log_file := data_dir / f"{port}.log").open("wb") as log,
         subprocess.Popen(command, env=environment, stdout=log, stderr=log) as process,
     ):
         try:
@@ -73,8 +71,9 @@ def serving(data_dir: Path, *, with_network: bool, n_cores: int = 1, workers: in
                     if process.poll() is not None:
                         raise SystemExit(f"The service did not start:\n{log_file.read_text()}")
                     time.sleep(0.02)
-            with Client(url, Settings(data_dir=data_dir, admin_key=None).find_admin_key() or "") as client:
-                yield Server(client, process.pid, environment, started_at)
+            key = Settings(data_dir=data_dir, admin_key=None).find_admin_key() or ""
+            with Client(url, key) as client:
+                yield Server(client, url, key, process.pid, environment, started_at)
         finally:
             process.terminate()
 

@@ -9,7 +9,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
@@ -19,6 +18,7 @@ import numpy as np
 from app.client import Client
 from benchmarks.crowd import add_crowd
 from benchmarks.data import data_folder, voices
+from benchmarks.load import peer_scaling, throughput
 from benchmarks.peer import Peer
 from benchmarks.server import BREVOX, CORES, Server, serving
 from benchmarks.tables import percent, print_table
@@ -107,19 +107,9 @@ def other_requests(server: Server) -> list[Row]:
     return against_peer(in_turns(calls, 7))
 
 
-def throughput(data_dir: Path, *, with_network: bool) -> Row:
-    """The client shares the two cores with the server, which holds the ratio down a little."""
-    wavs, rates = [wav for _, wav in spoken_probes(3, 100 if with_network else 300)], []
-    for n_cores, workers in (1, 1), (2, 1), (2, 2):
-        with (
-            serving(data_dir, with_network=with_network, n_cores=n_cores, workers=workers) as server,
-            ThreadPoolExecutor(8) as pool,
-        ):
-            list(pool.map(server.identify_on_a_new_connection, wavs[:60]))  # fills each process's cache
-            start = time.perf_counter()
-            list(pool.map(server.identify_on_a_new_connection, wavs))
-            rates.append(len(wavs) / (time.perf_counter() - start))
-    one, threads, processes = rates
+def under_load(data_dir: Path, *, with_network: bool) -> Row:
+    wavs = [wav for _, wav in spoken_probes(3, 60 if with_network else 200)]
+    one, threads, processes = throughput(data_dir, wavs, with_network=with_network)
     return [
         f"Throughput on two cores, {'with the network' if with_network else 'built-in'}",
         f"{one:.0f} a second on one",
@@ -146,18 +136,16 @@ def large_gallery(data_dir: Path, size: int) -> list[Row]:
 
 
 def _among_many(server: Server, title: str, probes: list[tuple[str, bytes]]) -> list[Row]:
-    lost = []
-
-    def among_many(n: int) -> None:
-        name, wav = probes[n]
+    def is_lost(name: str, wav: bytes) -> bool:
         explained = server.client.identify(wav, gallery="crowd", explain=True).explanation
-        lost.append(explained is None or name not in [each.name for each in explained.rounds[0].survivors])
+        return explained is None or name not in [each.name for each in explained.rounds[0].survivors]
 
     calls: dict[str, Call] = {
-        "few": lambda n: server.client.identify(probes[n][1], explain=True),
-        "many": among_many,
+        "few": lambda n: server.client.identify(probes[n][1]),
+        "many": lambda n: server.client.identify(probes[n][1], gallery="crowd"),
     }
     times = in_turns(calls, len(probes))
+    lost = [is_lost(*probe) for probe in probes]
     return [
         [
             f"Identify among {title}",
@@ -192,7 +180,8 @@ def main() -> None:
         wav = spoken_probes(3, 1)[0][1]
         with serving(data_dir, with_network=True, n_cores=2) as server:
             rows = [start_up("Second start, to first answer", server, wav)]
-        rows += [throughput(data_dir, with_network=True), throughput(plain_dir, with_network=False)]
+        rows += [under_load(data_dir, with_network=True), under_load(plain_dir, with_network=False)]
+        rows.append(["Two peers on two cores, against one", "", f"{peer_scaling():.2f} ×"])
         print_table("Start and load", header, rows)
         if options.speakers:
             print_table("A large gallery", header, large_gallery(data_dir, options.speakers))
