@@ -18,6 +18,7 @@ from engine.systems import FRAME_SYSTEMS, NETWORK, VECTOR_SYSTEMS, FrameSystem
 
 MAX_ENROLMENT_SECONDS, MAX_ENROLMENT_CLIPS = 32, 16
 _NOISY_COPY_DB = 12
+_WIDEBAND_SHARE = 0.35  # of a narrowband model's network vector
 _CLEAN_DB, _NOISY_DB = 22, 12
 _PROBE_FRAMES_PER_SECOND, _MAX_PROBE_FRAMES = 200, 1600
 # A model that is close to everyone's frames is partly a better model, so only part of that is taken off.
@@ -51,7 +52,7 @@ class Extractor:
             system.name: system.pooling.pool(system.front_end.extract(features), self.learned[system.name])
             for system in VECTOR_SYSTEMS[self.band]
         }
-        return vectors | {NETWORK: network.embed(features.samples)} if network else vectors
+        return vectors | {NETWORK: network.embed(features.samples, self.band)} if network else vectors
 
     def probe(self, clip: Clip, network: Network | None) -> Probe:
         samples = heard_in(self.band, clip)
@@ -64,10 +65,7 @@ class Extractor:
         clips = chosen_clips(clips)
         parts = [Features(heard_in(self.band, clip)[: _part_length(clips)]) for clip in clips]
         lengths = np.array([len(part.samples) for part in parts], np.float32)
-        pairs = [
-            (self._vectors_once(clip, part, network), self.vectors(self._in_noise(part, rng), network))
-            for clip, part in zip(clips, parts, strict=True)
-        ]
+        pairs = [self._copies(clip, part, network, rng) for clip, part in zip(clips, parts, strict=True)]
         model: Arrays = {}
         for name in pairs[0][0]:
             plain, noisy = np.average(
@@ -114,11 +112,25 @@ class Extractor:
         scores: Floats = system.model.score(learned["strangers"], models, learned).mean(axis=1)
         return _MODEL_OFFSET_SHARE * scores
 
+    def _copies(
+        self, clip: Clip, excerpt: Features, network: Network | None, rng: np.random.Generator
+    ) -> list[Arrays]:
+        """An enrolment sample's vectors, plain and in noise."""
+        copies = [
+            self._vectors_once(clip, excerpt, network),
+            self.vectors(self._in_noise(excerpt, rng), network),
+        ]
+        if not network or clip.band == self.band:
+            return copies
+        # The network guesses at what a telephone cuts off, so it helps to have heard that.
+        wide = _embedding(clip, "wide", heard_in("wide", clip)[: len(excerpt.samples)], network)
+        return [copy | {NETWORK: copy[NETWORK] + _WIDEBAND_SHARE * (wide - copy[NETWORK])} for copy in copies]
+
     def _vectors_once(self, clip: Clip, excerpt: Features, network: Network | None) -> Arrays:
-        key = self, network, len(excerpt.samples)
-        if key not in clip.vectors:
-            clip.vectors[key] = self.vectors(excerpt, network)
-        return clip.vectors[key]
+        vectors = clip.memo.once((self, len(excerpt.samples)), lambda: self.vectors(excerpt, None))
+        return (
+            vectors | {NETWORK: _embedding(clip, self.band, excerpt.samples, network)} if network else vectors
+        )
 
     def _score(
         self, system: FrameSystem, frames: Floats, models: Sequence[Floats], offsets: Floats
@@ -143,6 +155,10 @@ def heard_in(band: Band, clip: Clip) -> Floats:
 def chosen_clips(clips: Sequence[Clip]) -> list[Clip]:
     """A bounded, fair selection that doesn't depend on the order of enrolment."""
     return sorted(clips, key=lambda clip: hashlib.sha1(clip.samples.tobytes()).digest())[:MAX_ENROLMENT_CLIPS]
+
+
+def _embedding(clip: Clip, band: Band, excerpt: Floats, network: Network) -> Floats:
+    return clip.memo.once((network, band, len(excerpt)), lambda: network.embed(excerpt, band))
 
 
 def _part_length(clips: Sequence[Clip]) -> int:

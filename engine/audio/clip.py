@@ -1,17 +1,17 @@
 """Listen to a recording: is it speech, how much, in which band, and how good?"""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from engine.arrays import Arrays, Floats, Mask, Signal
+from engine.arrays import Floats, Mask, Signal
 from engine.audio.decoding import RATE, full_scale
 from engine.audio.voice_activity import WINDOW, speech_probabilities
 from engine.errors import BadAudio
 from engine.features.cepstra import power_spectrum
 from engine.features.prediction import lp_residual
+from engine.memo import Memo
 
 Band = Literal["wide", "narrow"]
 
@@ -32,7 +32,7 @@ class Clip:
     band: Band
     snr_db: float  # of the loudest windows over the quietest; an estimate
     # An enrolment sample is first identified, to warn of a mix-up. This spares it a second analysis.
-    vectors: dict[Hashable, Arrays] = field(default_factory=dict, init=False, repr=False, compare=False)
+    memo: Memo = field(default_factory=Memo, init=False, repr=False, compare=False)
 
     @property
     def seconds(self) -> float:

@@ -1,6 +1,7 @@
 """Front ends of the vector systems. Each looks at another aspect of the voice, so their errors differ."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -52,12 +53,15 @@ class BandCepstra:
             high_hz=high_hz,
             corner_hz=self.corner_hz,
         )
-        levels = np.log(energies + (10 ** (self.floor_db / 10) * energies.mean() + 1e-20))
-        loudness = 8 * levels.mean(axis=1, keepdims=True)
-        cepstra = np.hstack(
-            [loudness - loudness.mean(), levels @ cosine_basis(self.n_filters, self.n_coefficients)]
-        )
+        energies += 10 ** (self.floor_db / 10) * energies.mean() + 1e-20
+        cepstra = np.log(energies, out=energies) @ _loudness_and_cepstra(self.n_filters, self.n_coefficients)
+        cepstra[:, 0] -= cepstra[:, 0].mean()
         return np.hstack([cepstra, delta(cepstra[:, : self.n_deltas])])
+
+
+@cache
+def _loudness_and_cepstra(n_filters: int, n_coefficients: int) -> Floats:
+    return np.insert(cosine_basis(n_filters, n_coefficients), 0, 8 / n_filters, axis=1)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """Study A's features as settings, and a clip's features, each computed once."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 import soxr
@@ -12,22 +11,15 @@ from engine.audio.decoding import RATE
 from engine.features.cepstra import delta, mfcc
 from engine.features.frames import SFSR, STUDY_RATE, Analysis, cut_frames, energetic, pre_emphasize
 from engine.features.prediction import decimate, lp_residual, lpcc, residual_phase
+from engine.memo import Memo
 
-Result = TypeVar("Result")
 
-
-class Features:
+class Features(Memo):
     """One signal, and whatever has been computed from it so far."""
 
     def __init__(self, samples: Floats) -> None:
+        super().__init__()
         self.samples = samples
-        self._results: dict[Hashable, Any] = {}
-
-    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
-        if key not in self._results:
-            self._results[key] = compute()
-        result: Result = self._results[key]
-        return result
 
     def at_rate(self, rate: int) -> Floats:
         """The signal at 16 kHz, or at that halved any number of times."""

@@ -10,6 +10,7 @@ import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.arrays import Floats, unit_length
+from engine.audio.clip import Band
 from engine.audio.decoding import RATE, full_scale
 from engine.errors import BrevoxError
 
@@ -17,6 +18,7 @@ _FRAME, _SHIFT, _N_FFT, _N_BINS = 400, 160, 512, 80
 _WINDOWS = {"3d-speaker": np.hanning(_FRAME) ** 0.85, "wespeaker": np.hamming(_FRAME)}
 _SAMPLE_SCALES = {"3d-speaker": 1, "wespeaker": 32768}
 _SAME_NETWORK_COSINE = 0.999
+_TELEPHONE_BINS, _TELEPHONE_FLOOR_DB = 59, -35  # up to 3.8 kHz; against the mean energy
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,12 @@ class Network:
             raise BrevoxError("bad_network", f"{path} is not a usable speaker network: {error}") from error
         return network
 
-    def embed(self, samples: Floats) -> Floats:
+    def embed(self, samples: Floats, band: Band = "wide") -> Floats:
         """A vector of unit length, from samples in [-1, 1] at 16 kHz."""
         banks = self.filter_banks(samples)
+        if band == "narrow":  # the network would read a voice into the line's faint noise
+            banks = np.logaddexp(banks, np.log(np.exp(banks).mean() * 10 ** (_TELEPHONE_FLOOR_DB / 10)))
+            banks[:, _TELEPHONE_BINS:] = 0
         banks -= banks.mean(axis=0)
         outputs = self.session.run(None, {self.session.get_inputs()[0].name: banks[None]})
         return unit_length(outputs[0].ravel())

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from engine.audio.channels import telephone
 from engine.audio.decoding import RATE, full_scale
 from engine.errors import BrevoxError
 from engine.models.network import Network
@@ -33,3 +34,12 @@ def test_embeddings_of_one_voice_lie_together(shared_data, voices):
     assert (first @ second.T).argmax(axis=1).tolist() == [0, 1, 2]
     assert network.has_fingerprint(network.fingerprint)
     assert not Network(network.session, "wespeaker").has_fingerprint(network.fingerprint)
+
+
+def test_by_telephone_the_network_ignores_what_lies_above_the_band(shared_data, speech, rng):
+    network, call = Network.load(shared_data / "models/campplus-for-tests.onnx"), telephone(speech)
+    spectrum = np.fft.rfft(rng.normal(0, 0.002, len(call)))
+    spectrum[np.fft.rfftfreq(len(call), 1 / RATE) < 4500] = 0
+    hissing = call + np.fft.irfft(spectrum, len(call)).astype(np.float32)
+    assert network.embed(call, "narrow") @ network.embed(hissing, "narrow") > 0.999
+    assert network.embed(call) @ network.embed(hissing) < 0.99
