@@ -14,6 +14,7 @@ from engine.audio.decoding import RATE
 from engine.audio.voice_activity import WINDOW, speech_probabilities
 from engine.background.bundle import Background
 from engine.errors import BrevoxError
+from engine.extraction import chosen_clips
 from engine.fusion.calibration import Calibration
 from engine.fusion.decision import Reason, is_close_call, probabilities, reason_to_withhold, threshold_for
 from engine.fusion.rules import RULES, combine
@@ -84,16 +85,13 @@ class Recognizer:
         Gallery.of({"": built_in.enroll([clip])}).shortlist({"wide": hearing.sketch("wide")}, 1)
 
     def enroll(self, clips: Sequence[Clip]) -> Voiceprint:
-        """Wideband samples serve both bands, and telephone samples only their own."""
-        by_band: dict[Band, Sequence[Clip]] = {"narrow": clips}
-        if wide := [clip for clip in clips if clip.band == "wide"]:
-            by_band["wide"] = wide
-        scorers = self.background.scorers
+        scorers, by_band = self.background.scorers, clips_by_band(clips)
         bands = {
             band: placed(scorers[band].extractor.enrolment(chosen, self.network), scorers[band].spaces)
             for band, chosen in by_band.items()
         }
-        return self.voiceprint(bands, scorers["wide" if wide else "narrow"].extractor.support(wide or clips))
+        widest: Band = "wide" if "wide" in by_band else "narrow"
+        return self.voiceprint(bands, scorers[widest].extractor.support(by_band[widest]))
 
     def voiceprint(self, bands: Mapping[Band, Arrays], support: Mask) -> Voiceprint:
         """Sketch the models, and halve their precision, which stays far finer than their own error."""
@@ -155,6 +153,12 @@ class Recognizer:
         return Identification(
             reason, threshold, method, hearing.systems, ranked[:top_k], rounds, rankings, everyone
         )
+
+
+def clips_by_band(clips: Sequence[Clip]) -> dict[Band, list[Clip]]:
+    """The clips that an enrolment uses. Wideband ones serve both bands, and telephone ones only their own."""
+    usable: dict[Band, Sequence[Clip]] = {"narrow": clips, "wide": [it for it in clips if it.band == "wide"]}
+    return {band: chosen_clips(own) for band, own in usable.items() if own}
 
 
 def shortlist_size(n_speakers: int) -> int:

@@ -17,6 +17,7 @@ from app.store.samples import SampleRecord
 from app.store.speakers import Details, SpeakerRecord
 from app.store.tables import now, ordered_id
 from engine.errors import BadAudio
+from engine.recognizer import clips_by_band
 
 MAX_SAMPLES = 100
 
@@ -100,9 +101,11 @@ def _attempt(
         service, actor, request.gallery, clips, speaker=speaker, keeps_samples=extended
     )
     everything = [*(fitting.stored_clips(service, speaker) if speaker and kept else []), *clips.values()]
+    # A speaker with many samples is fitted from a few, and the new ones may not be among them.
+    is_used = any(clip in used for used in clips_by_band(everything).values() for clip in clips.values())
     replaced = [sample.id for sample in speaker.samples] if speaker and not extended else []
     with fitting.refitted(
-        service, speaker_id, request.gallery, request.name, everything, was=speaker
+        service, speaker_id, request.gallery, request.name, everything if is_used else None, was=speaker
     ) as session:
         samples.remove(session, replaced)
         for n, sample in new.items():

@@ -54,13 +54,16 @@ def refitted(
     speaker_id: str,
     gallery: str,
     name: str,
-    clips: Sequence[Clip],
+    clips: Sequence[Clip] | None,
     *,
     was: SpeakerRecord | None,
 ) -> Iterator[Session]:
-    """Open the transaction that makes or updates a speaker. The caller changes their samples in it."""
+    """Open the transaction that makes or updates a speaker. The caller changes their samples in it.
+
+    With None for `clips`, the speaker keeps their voiceprints.
+    """
     state = service.backgrounds()
-    fitted = [fit(service, speaker_id, clips, background_id) for background_id in state.ids]
+    fitted = [] if clips is None else [fit(service, speaker_id, clips, each) for each in state.ids]
     with metrics.stage("commit"), service.store.write() as session:
         if backgrounds.hold(session) != state:
             raise Stale
@@ -72,6 +75,7 @@ def refitted(
             speakers.create(session, speaker_id, gallery, name, revision=revision)
         else:
             speakers.set_version(session, speaker_id, revision)
+        if was and fitted:
             voiceprints.remove(session, speaker_id)
         for record in fitted:
             voiceprints.add(session, speaker_id, gallery, record, revision=revision)

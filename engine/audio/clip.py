@@ -23,7 +23,7 @@ _ENOUGH_SPEECH_SECONDS, _TOO_CLIPPED_SHARE, _TOO_NOISY_DB = 2.0, 0.005, 15
 _NARROW_BELOW_DB = -42
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Clip:
     """Speech at 16 kHz, the same whatever its level, DC offset and polarity were."""
 
@@ -32,7 +32,7 @@ class Clip:
     band: Band
     snr_db: float  # of the loudest windows over the quietest; an estimate
     # An enrolment sample is first identified, to warn of a mix-up. This spares it a second analysis.
-    memo: Memo = field(default_factory=Memo, init=False, repr=False, compare=False)
+    memo: Memo = field(default_factory=Memo, init=False, repr=False)
 
     @property
     def seconds(self) -> float:

@@ -1,10 +1,12 @@
 import unicodedata
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from app.services import enrollment
+from app.services import enrollment, fitting
+from engine import extraction
 from engine.audio.decoding import RATE, decode, to_wav
 from tests.support import eventually, example, ok, refused
 
@@ -27,6 +29,19 @@ def test_a_new_name_is_created_and_an_old_one_gets_more_samples(api):
         sum(s["speech_seconds"] for s in second["samples"]), abs=0.01
     )
     assert second["warnings"] == []
+
+
+def test_a_sample_that_a_fit_would_leave_out_is_stored_without_one(api, monkeypatch):
+    monkeypatch.setattr(extraction, "MAX_ENROLMENT_CLIPS", 1)
+    clips = [example("cori", n) for n in (1, 2, 3)]
+    ok(api.enroll("At once", *clips), 201)
+    monkeypatch.setattr(fitting, "fit", fit := Mock(wraps=fitting.fit))
+    for name, order in ("Forwards", clips), ("Backwards", clips[::-1]):
+        counts = [len(api.enroll(name, clip).json()["samples"]) for clip in order]
+        assert counts == [1, 2, 3]
+    assert fit.call_count < 6
+    scores = [candidate["score"] for candidate in ok(api.identify(example("cori", 4)))["candidates"]]
+    assert scores == pytest.approx([scores[0]] * 3)
 
 
 def test_the_same_audio_is_kept_once(api):
