@@ -15,8 +15,8 @@ from engine.models.projection import Space, normalized_cosines, point_of
 from engine.systems import FRAME_SYSTEMS, JOINT, NETWORK, system_names
 
 # A background mixes men, women, children and accents. Within one such group, as in most galleries, strangers
-# pass its thresholds this many times as often. By telephone, the network takes an accent for a voice.
-_ALIKE_STRANGERS_MARGIN, _TELEPHONE_NETWORK_MARGIN = 3, 10
+# pass its thresholds about three times as often, and most of all with the network by telephone.
+_ALIKE_STRANGERS_MARGIN, _TELEPHONE_NETWORK_MARGIN = 3, 5
 
 
 def placed(arrays: Arrays, spaces: Mapping[str, Space]) -> Arrays:
