@@ -1,28 +1,27 @@
 """Comparing frames with codebooks, `(n_codevectors, n_features)` each."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from engine.arrays import Floats, Indices
+from engine.compiled import compiled
 
-_PRODUCT_SIZE = 1 << 16  # values in one product, so that it stays in the processor's cache
+_CHUNK_FRAMES = 512  # stays in the processor's cache
+_GROUP = 13  # features in one unrolled step, which is all of Study A's cepstra
 
 
 def nearest_distances(frames: Floats, codebooks: Sequence[Floats]) -> Floats:
     """`(n_codebooks, n_frames)`: the Euclidean distance from each frame to each codebook's nearest vector."""
-    # |x - c|² = |x|² + (-2c, |c|²)·(x, 1), so one product and a minimum do the search.
-    extended = np.vstack([frames.T, np.ones(len(frames), np.float32)])
     stacked = np.concatenate(codebooks, dtype=np.float32)
-    stacked = np.column_stack([-2 * stacked, np.einsum("ij,ij->i", stacked, stacked)])
+    bounds = np.cumsum([0, *map(len, codebooks)])
     squared = np.empty((len(codebooks), len(frames)), np.float32)
-    first = 0
-    for row, codebook in zip(squared, codebooks, strict=True):
-        step = max(256, _PRODUCT_SIZE // len(codebook))
-        for start in range(0, len(frames), step):
-            products = stacked[first : first + len(codebook)] @ extended[:, start : start + step]
-            products.min(axis=0, out=row[start : start + step])
-        first += len(codebook)
+    for start in range(0, len(frames), _CHUNK_FRAMES):
+        chunk = frames[start : start + _CHUNK_FRAMES]
+        columns = np.zeros((math.ceil(frames.shape[1] / _GROUP) * _GROUP, len(chunk)), np.float32)
+        columns[: frames.shape[1]] = -2 * chunk.T
+        squared[:, start : start + _CHUNK_FRAMES] = _least_terms(columns, stacked, bounds)
     squared += np.einsum("ij,ij->i", frames, frames)
     return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
 
@@ -52,3 +51,35 @@ def frame_ratios(frame_scores: Floats) -> Floats:
     """Each speaker's share of the frames' votes, from `(n_speakers, n_frames)` where higher is better."""
     best = frame_scores == frame_scores.max(axis=0)
     return (best / best.sum(axis=0)).mean(axis=1)
+
+
+@compiled
+def _least_terms(columns: Floats, stacked: Floats, bounds: Indices) -> Floats:
+    """Each codebook's least |c|² - 2c·x for each column -2x.
+
+    With so few features, this is twice as fast as a matrix product. Two codevectors share each load.
+    """
+    n_padded, n_frames = columns.shape
+    least = np.full((len(bounds) - 1, n_frames), 1e37, np.float32)
+    pair, sums = np.zeros((2, n_padded), np.float32), np.empty((2, n_frames), np.float32)
+    ones, others = sums[0], sums[1]
+    for book in range(len(least)):
+        best = least[book]
+        for first in range(bounds[book], bounds[book + 1], 2):
+            for side in range(2):
+                vector, norm = stacked[min(first + side, bounds[book + 1] - 1)], np.float32(0)
+                for feature in range(len(vector)):
+                    pair[side, feature] = vector[feature]
+                    norm += vector[feature] ** 2
+                sums[side] = norm
+            for start in range(0, n_padded, _GROUP):
+                one, other, rows = pair[0, start:], pair[1, start:], columns[start:]
+                for frame in range(n_frames):
+                    one_sum, other_sum = ones[frame], others[frame]
+                    for feature in range(_GROUP):
+                        one_sum += one[feature] * rows[feature, frame]
+                        other_sum += other[feature] * rows[feature, frame]
+                    ones[frame], others[frame] = one_sum, other_sum
+            for frame in range(n_frames):
+                best[frame] = min(best[frame], min(ones[frame], others[frame]))
+    return least

@@ -51,8 +51,10 @@ def slow_log_joint(gmm, frames):
     return densities + np.log(gmm.weights)[:, None]
 
 
-def test_nearest_codevectors_match_scipy(frames, rng):
-    codebooks = [rng.normal(size=(size, 5)).astype(np.float32) for size in (1, 7, 300)]
+@pytest.mark.parametrize("shape", [(1, 1), (600, 5), (1100, 13), (50, 27)])
+def test_nearest_codevectors_match_scipy(shape, rng):
+    frames = rng.normal(size=shape).astype(np.float32)
+    codebooks = [rng.normal(size=(size, shape[1])).astype(np.float32) for size in (1, 7, 300)]
     expected = [cdist(frames, codebook).min(axis=1) for codebook in codebooks]
     assert_allclose(nearest_distances(frames, codebooks), expected, atol=1e-4)
     assert_array_equal(nearest_codevectors(frames, codebooks[1]), cdist(frames, codebooks[1]).argmin(axis=1))
