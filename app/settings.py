@@ -21,7 +21,7 @@ class Settings(BaseSettings):
 
     threads: int | None = Field(default=None, ge=1)
     queue_size: int = Field(default=32, ge=0)
-    cache_mb: int = Field(default=128, ge=1)
+    cache_mb: int = Field(default=64, ge=1)
     max_request_mb: int = Field(default=64, ge=1)
     upload_seconds: float = Field(default=60, gt=0)
 
