@@ -202,10 +202,12 @@ def test_a_refit_repairs_a_bad_calibration_for_speakers_that_it_never_saw(audio,
         for voice, own in audio.items()
         for rate in (16_000, 20_000)
     }
-    names_everyone = Calibration(tail=(-9.0, -8.0), offset=100)
-    found = refit(Selection(max_probes=12), protocol(speakers), recognizer, calibration=names_everyone)
+    names_nobody = Calibration(tail=(-9.0, -8.0), offset=-100)
+    found = refit(Selection(max_probes=12), protocol(speakers), recognizer, calibration=names_nobody)
     assert found.before.cllr > 10 > 1 > found.after.cllr
-    assert found.after.decisions.strangers_named < found.before.decisions.strangers_named
+    assert found.before.decisions.named_correctly == 0
+    assert found.after.decisions.named_correctly > 0.8
+    assert found.after.decisions.strangers_named < 0.2
     assert Refit.model_validate_json(found.model_dump_json()) == found
 
 
