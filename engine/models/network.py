@@ -28,12 +28,16 @@ class Network:
 
     @classmethod
     def load(cls, path: Path | str) -> "Network":
+        from engine.models.context_gates import with_gates_by_segment  # `onnx` takes 0.4 s to import
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # requests run side by side, each on its own thread
         options.log_severity_level = 4
         onnxruntime.disable_telemetry_events()
         try:
-            session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            model = with_gates_by_segment(path)
+            session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+            session._model_bytes = None  # a second copy of the weights, kept only to change providers
             # WeSpeaker's own exports carry no metadata, but always call their input `feats`.
             unlabelled = "wespeaker" if session.get_inputs()[0].name == "feats" else "unknown"
             family = session.get_modelmeta().custom_metadata_map.get("framework", unlabelled)

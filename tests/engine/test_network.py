@@ -1,11 +1,14 @@
 import kaldi_native_fbank
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 from numpy.testing import assert_allclose
 
 from engine.audio.channels import telephone
 from engine.audio.decoding import RATE, full_scale
 from engine.errors import BrevoxError
+from engine.models.context_gates import with_gates_by_segment
 from engine.models.network import Network
 
 
@@ -43,3 +46,22 @@ def test_by_telephone_the_network_ignores_what_lies_above_the_band(shared_data, 
     hissing = call + np.fft.irfft(spectrum, len(call)).astype(np.float32)
     assert network.embed(call, "narrow") @ network.embed(hissing, "narrow") > 0.999
     assert network.embed(call) @ network.embed(hissing) < 0.99
+
+
+def test_gates_by_segment_give_the_same_output(shared_data, rng):
+    file = shared_data / "models/campplus-for-tests.onnx"
+    rewritten = with_gates_by_segment(file)
+    assert "Expand" not in {node.op_type for node in onnx.load_from_string(rewritten).graph.node}
+    original, faster = (onnxruntime.InferenceSession(model) for model in (file, rewritten))
+    for n_frames in 58, 199, 200, 201, 298, 1500:  # 200 frames of input fill one segment
+        inputs = {original.get_inputs()[0].name: rng.standard_normal((1, n_frames, 80), np.float32)}
+        assert_allclose(faster.run(None, inputs), original.run(None, inputs), atol=1e-3)
+
+
+def test_gates_that_pool_otherwise_are_left_alone(shared_data, tmp_path):
+    model = onnx.load(shared_data / "models/campplus-for-tests.onnx")
+    for attribute in (each for node in model.graph.node for each in node.attribute):
+        if attribute.name == "ceil_mode":
+            attribute.i = 0
+    onnx.save(model, tmp_path / "other.onnx")
+    assert onnx.load_from_string(with_gates_by_segment(tmp_path / "other.onnx")) == model
