@@ -15,7 +15,7 @@ from benchmarks.peer import Peer
 from benchmarks.server import CORES, Server, serving
 from engine.audio.decoding import full_scale
 
-_CALLERS, _TURNS = 8, 3
+_CALLERS, _TURNS = 8, 9
 
 
 def throughput(data_dir: Path, wavs: list[bytes], *, with_network: bool) -> tuple[float, float, float]:

@@ -83,6 +83,7 @@ def other_requests(server: Server) -> list[Row]:
         for clips in voices().probe_clips[:15]
     ]
     client.enroll("many", *(wav for _, wav in usual[15:]), gallery="many")
+    client.enroll("some", *(wav for _, wav in usual[15:24]), gallery="some")
     doomed = [speaker.id for speaker in client.speakers(gallery="new")]
 
     def command(*arguments: str) -> None:
@@ -96,6 +97,7 @@ def other_requests(server: Server) -> list[Row]:
         "Identify 4 s of WebM": lambda n: client.identify(formats / "browser-live.webm"),
         "Verify 3 s": lambda n: client.verify(*usual[n]),
         "Enrol 15 s": lambda n: client.enroll(f"long {n}", long[n], gallery="long"),
+        "Add a sample to about 12": lambda n: client.enroll("some", usual[n][1], gallery="some"),
         "Add a sample to 50": lambda n: client.enroll("many", usual[n][1], gallery="many"),
         "List 138 speakers": lambda n: list(client.speakers()),
         "Delete a speaker": lambda n: client.request("DELETE", f"/v1/speakers/{doomed[n]}"),
