@@ -32,6 +32,7 @@ class Network:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # requests run side by side, each on its own thread
+        options.enable_mem_pattern = False  # or it keeps a plan for every length of clip that it meets
         options.log_severity_level = 4
         onnxruntime.disable_telemetry_events()
         try:
