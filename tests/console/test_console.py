@@ -15,6 +15,16 @@ def click(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
 
 
+def wait_for_tab(page, name):
+    """The page changes on `hashchange`, which can fire after the click has returned."""
+    expect(page).to_have_title(f"{name} · brevox")
+
+
+def open_tab(page, name):
+    click(page, name, "link")
+    wait_for_tab(page, name)
+
+
 def heading(page, name):
     return page.get_by_role("heading", name=name, exact=True)
 
@@ -78,7 +88,7 @@ def test_plain_http_is_explained(visitor, service):
 
 
 def test_enrolment_reports_quality_and_keeps_names_as_text(page, service, gallery):
-    click(page, "Enrol", "link")
+    open_tab(page, "Enrol")
     choose_file(page, "notes.wav", b"not audio at all")
     page.get_by_role("textbox", name="Name").fill(MARKUP)
     click(page, "Enrol")
@@ -103,7 +113,7 @@ def test_enrolment_reports_quality_and_keeps_names_as_text(page, service, galler
 
 def test_another_persons_sample_is_flagged_and_can_be_undone(page, enrol, service, gallery):
     enrol("Cori", "cori/1")
-    click(page, "Enrol", "link")
+    open_tab(page, "Enrol")
     page.get_by_role("textbox", name="Name").fill("Cori")
     click(page, "Example john 1")
     click(page, "Add to this speaker")
@@ -130,7 +140,7 @@ def test_a_dropped_file(page, enrol):
 def test_search_rename_and_delete(page, enrol, service, gallery):
     enrol("John", "john/1", "john/2")
     enrol("Cori", "cori/1")
-    click(page, "Speakers", "link")
+    open_tab(page, "Speakers")
     people = page.get_by_role("list", name="Speakers").get_by_role("button")
     expect(people).to_have_count(2)
     page.get_by_role("searchbox").fill("oh")
@@ -164,12 +174,13 @@ def test_the_keyboard_alone_on_a_phones_screen(page):
 
     page.set_viewport_size({"width": 360, "height": 740})
     press_on("Enrol")
+    wait_for_tab(page, "Enrol")
     press_on("Example john 1")
     expect(page.locator("#enrol button.primary")).to_be_focused()
     page.keyboard.press("Enter")
     expect(heading(page, "Enrolled john")).to_be_focused()
     for tab in ("Identify", "Speakers", "Evaluate", "Enrol"):
-        click(page, tab, "link")
+        open_tab(page, tab)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
@@ -199,7 +210,7 @@ def test_the_api_reference_works_offline_with_the_consoles_key(page):
 
 
 def test_an_evaluation_from_start_to_report(page):
-    click(page, "Evaluate", "link")
+    open_tab(page, "Evaluate")
     jobs = page.get_by_role("list", name="Evaluations")
     page.get_by_label("Study").select_option("analysis")
     click(page, "Start evaluation")
