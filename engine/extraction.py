@@ -1,7 +1,9 @@
 """What every system takes from a speaker's clips, or from a probe, in one band."""
 
 import hashlib
+import threading
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,6 +25,9 @@ _CLEAN_DB, _NOISY_DB = 22, 12
 _PROBE_FRAMES_PER_SECOND, _MAX_PROBE_FRAMES = 200, 1600
 # A model that is close to everyone's frames is partly a better model, so only part of that is taken off.
 _MODEL_OFFSET_SHARE = 0.4
+# The built-in systems mostly hold Python's lock, and the network doesn't. Left alone, threads fall into step
+# and leave a core idle. Taking turns here has one run the network while another runs Python.
+_BUILT_IN_TURN = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -127,10 +132,10 @@ class Extractor:
         return [copy | {NETWORK: copy[NETWORK] + _WIDEBAND_SHARE * (wide - copy[NETWORK])} for copy in copies]
 
     def _vectors_once(self, clip: Clip, excerpt: Features, network: Network | None) -> Arrays:
-        vectors = clip.memo.once((self, len(excerpt.samples)), lambda: self.vectors(excerpt, None))
-        return (
-            vectors | {NETWORK: _embedding(clip, self.band, excerpt.samples, network)} if network else vectors
-        )
+        embedded = {NETWORK: _embedding(clip, self.band, excerpt.samples, network)} if network else {}
+        with _BUILT_IN_TURN if network else nullcontext():
+            built_in = clip.memo.once((self, len(excerpt.samples)), lambda: self.vectors(excerpt, None))
+        return built_in | embedded
 
     def _score(
         self, system: FrameSystem, frames: Floats, models: Sequence[Floats], offsets: Floats

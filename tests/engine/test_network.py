@@ -1,3 +1,6 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import kaldi_native_fbank
 import numpy as np
 import onnx
@@ -6,7 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from engine.audio.channels import telephone
+from engine.audio.clip import listen
 from engine.audio.decoding import RATE, full_scale
+from engine.background.bundle import Background
 from engine.errors import BrevoxError
 from engine.models.context_gates import with_gates_by_segment
 from engine.models.network import Network
@@ -37,6 +42,27 @@ def test_embeddings_of_one_voice_lie_together(shared_data, voices):
     assert (first @ second.T).argmax(axis=1).tolist() == [0, 1, 2]
     assert network.has_fingerprint(network.fingerprint)
     assert not Network(network.session, "wespeaker").has_fingerprint(network.fingerprint)
+
+
+def test_threads_run_the_network_side_by_side_and_get_their_own_vectors(voices):
+    everyone_inside = threading.Barrier(len(voices), timeout=60)
+
+    class WaitingNetwork:
+        def embed(self, samples, band):
+            everyone_inside.wait()
+            return samples[:4]
+
+    extractor, recordings = (
+        Background.shipped().scorers["wide"].extractor,
+        [own[0] for own in voices.values()],
+    )
+    with ThreadPoolExecutor(len(voices)) as pool:
+        probes = list(
+            pool.map(lambda samples: extractor.probe(listen(samples), WaitingNetwork()), recordings)
+        )
+    for samples, probe in zip(recordings, probes, strict=True):
+        alone = extractor.probe(listen(samples), None)
+        np.testing.assert_equal(probe.vectors, alone.vectors | {"network": alone.samples[:4]})
 
 
 def test_by_telephone_the_network_ignores_what_lies_above_the_band(shared_data, speech, rng):
