@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
-from statistics import median
+from typing import NamedTuple
 
 import httpx
 
@@ -15,28 +15,36 @@ from benchmarks.peer import Peer
 from benchmarks.server import CORES, Server, serving
 from engine.audio.decoding import full_scale
 
-_CALLERS, _TURNS = 8, 9
+_CALLERS = 8
+_TURNS = 27  # on a shared host, a request's cost can change by half from one turn to the next
 
 
-def throughput(data_dir: Path, wavs: list[bytes], *, with_network: bool) -> tuple[float, float, float]:
-    """Requests a second on one core, on two in one process, and on two in two. The three take turns."""
+class Rates(NamedTuple):
+    """Clips a second."""
+
+    one_core: float
+    threads: float
+    processes: float
+    one_peer: float
+    two_peers: float
+
+
+def throughput(data_dir: Path, wavs: list[bytes], *, with_network: bool) -> list[Rates]:
+    """The peer takes its turns too: virtual cores share hardware, so what a second one gives varies."""
     with (
         serving(data_dir, with_network=with_network) as one,
         serving(data_dir, with_network=with_network, n_cores=2) as threads,
         serving(data_dir, with_network=with_network, n_cores=2, workers=2) as processes,
+        ProcessPoolExecutor(2) as peers,
     ):
-        turns = [[_rate(server, wavs) for server in (one, threads, processes)] for _ in range(1 + _TURNS)]
-    one_core, in_threads, in_processes = map(median, zip(*turns[1:], strict=True))  # the first fills caches
-    return one_core, in_threads, in_processes
-
-
-def peer_scaling() -> float:
-    """Two peers on two cores, against one on one. Virtual cores often share their hardware."""
-    with ProcessPoolExecutor(2) as pool:
-        return median(
-            sum(pool.map(_peer_rate, CORES[-2:])) / sum(pool.map(_peer_rate, CORES[-1:]))
-            for _ in range(_TURNS)
-        )
+        turns = [
+            Rates(
+                *(_rate(server, wavs) for server in (one, threads, processes)),
+                *(sum(peers.map(_peer_rate, CORES[-n_cores:])) for n_cores in (1, 2)),
+            )
+            for _ in range(1 + _TURNS)
+        ]
+    return turns[1:]  # the first fills caches
 
 
 def _rate(server: Server, wavs: list[bytes]) -> float:

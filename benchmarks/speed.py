@@ -18,7 +18,7 @@ import numpy as np
 from app.client import Client
 from benchmarks.crowd import add_crowd
 from benchmarks.data import data_folder, voices
-from benchmarks.load import peer_scaling, throughput
+from benchmarks.load import throughput
 from benchmarks.peer import Peer
 from benchmarks.server import BREVOX, CORES, Server, serving
 from benchmarks.tables import percent, print_table
@@ -111,11 +111,13 @@ def other_requests(server: Server) -> list[Row]:
 
 def under_load(data_dir: Path, *, with_network: bool) -> Row:
     wavs = [wav for _, wav in spoken_probes(3, 60 if with_network else 200)]
-    one, threads, processes = throughput(data_dir, wavs, with_network=with_network)
+    turns = throughput(data_dir, wavs, with_network=with_network)
+    one, threads, processes, one_peer, two_peers = map(median, zip(*turns, strict=True))
     return [
         f"Throughput on two cores, {'with the network' if with_network else 'built-in'}",
         f"{one:.0f} a second on one",
-        f"{threads / one:.2f} × in one process, {processes / one:.2f} × with `--workers 2`",
+        f"{threads / one:.2f} × in one process, {processes / one:.2f} × with `--workers 2`; "
+        f"two peers {two_peers / one_peer:.2f} ×",
     ]
 
 
@@ -183,7 +185,6 @@ def main() -> None:
         with serving(data_dir, with_network=True, n_cores=2) as server:
             rows = [start_up("Second start, to first answer", server, wav)]
         rows += [under_load(data_dir, with_network=True), under_load(plain_dir, with_network=False)]
-        rows.append(["Two peers on two cores, against one", "", f"{peer_scaling():.2f} ×"])
         print_table("Start and load", header, rows)
         if options.speakers:
             print_table("A large gallery", header, large_gallery(data_dir, options.speakers))
