@@ -6,6 +6,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import httpx
@@ -20,7 +21,7 @@ _TURNS = 27  # on a shared host, a request's cost can change by half from one tu
 
 
 class Rates(NamedTuple):
-    """Clips a second."""
+    """Clips a second, as medians of the turns."""
 
     one_core: float
     threads: float
@@ -29,7 +30,7 @@ class Rates(NamedTuple):
     two_peers: float
 
 
-def throughput(data_dir: Path, wavs: list[bytes], *, with_network: bool) -> list[Rates]:
+def throughput(data_dir: Path, wavs: list[bytes], *, with_network: bool) -> Rates:
     """The peer takes its turns too: virtual cores share hardware, so what a second one gives varies."""
     with (
         serving(data_dir, with_network=with_network) as one,
@@ -38,13 +39,13 @@ def throughput(data_dir: Path, wavs: list[bytes], *, with_network: bool) -> list
         ProcessPoolExecutor(2) as peers,
     ):
         turns = [
-            Rates(
+            (
                 *(_rate(server, wavs) for server in (one, threads, processes)),
                 *(sum(peers.map(_peer_rate, CORES[-n_cores:])) for n_cores in (1, 2)),
             )
             for _ in range(1 + _TURNS)
         ]
-    return turns[1:]  # the first fills caches
+    return Rates(*map(median, zip(*turns[1:], strict=True)))  # the first fills caches
 
 
 def _rate(server: Server, wavs: list[bytes]) -> float:

@@ -111,13 +111,13 @@ def other_requests(server: Server) -> list[Row]:
 
 def under_load(data_dir: Path, *, with_network: bool) -> Row:
     wavs = [wav for _, wav in spoken_probes(3, 60 if with_network else 200)]
-    turns = throughput(data_dir, wavs, with_network=with_network)
-    one, threads, processes, one_peer, two_peers = map(median, zip(*turns, strict=True))
+    rates = throughput(data_dir, wavs, with_network=with_network)
     return [
         f"Throughput on two cores, {'with the network' if with_network else 'built-in'}",
-        f"{one:.0f} a second on one",
-        f"{threads / one:.2f} × in one process, {processes / one:.2f} × with `--workers 2`; "
-        f"two peers {two_peers / one_peer:.2f} ×",
+        f"{rates.one_core:.0f} a second on one",
+        f"{rates.threads / rates.one_core:.2f} × in one process, "
+        f"{rates.processes / rates.one_core:.2f} × with `--workers 2`; "
+        f"two peers {rates.two_peers / rates.one_peer:.2f} ×",
     ]
 
 
